@@ -1,9 +1,12 @@
-//! Times what should add almost nothing to a step: sleeping bodies, static bodies, larger terrain, and single edits and reads.
+//! Times what should add almost nothing to a step: sleeping bodies, static bodies, larger terrain, single edits and reads,
+//! a shared velocity, a busy pool and the order of the bodies.
 //!
 //! `cargo bench --bench costs`, with `-- gpu` for the GPU back end.
 
+use std::sync::{Arc, Barrier};
 use std::time::{Duration, Instant};
 use tumble3d::glam::{Vec3, vec3};
+use tumble3d::rayon::ThreadPoolBuilder;
 use tumble3d::scenes::Scene;
 use tumble3d::{Backend, BodyDesc, Heightfield, Result, Shape, World};
 
@@ -24,7 +27,67 @@ fn main() -> Result<()> {
     println!("On the {backend:?}. Each time is the median of {TURNS} turns, in ms for a step.");
     sleepers_and_statics(&backend)?;
     terrain(&backend)?;
-    [10_000, 100_000].into_iter().try_for_each(|count| edits_and_reads(&backend, count))
+    [10_000, 100_000].into_iter().try_for_each(|count| edits_and_reads(&backend, count))?;
+    [1000, 10_000].into_iter().try_for_each(|count| swarm(&backend, count))?;
+    [3000, 30_000].into_iter().try_for_each(|count| one_point(&backend, count))?;
+    ["walls:20", "walls:200"].into_iter().filter(|_| !backend.is_gpu()).try_for_each(busy_pool)?;
+    [200, 2000].into_iter().filter(|_| !backend.is_gpu()).try_for_each(|count| shuffled(&backend, count))
+}
+
+fn awake(backend: &Backend) -> Result<World> {
+    let mut world = World::on(backend);
+    world.set_settings(world.settings().sleep(false))?;
+    Ok(world)
+}
+
+/// Balls of 10 cm radius, 5 cm apart.
+fn swarm(backend: &Backend, count: u32) -> Result<()> {
+    let side = (count as f32).cbrt().ceil() as u32;
+    let place = |i: u32| 0.25 * vec3((i % side) as f32, (i / side % side) as f32, (i / side / side) as f32);
+    let balls = |speed: f32| {
+        let (mut world, velocity) = (awake(backend)?, speed * vec3(1.0, 0.5, 1.0).normalize());
+        world.set_settings(world.settings().gravity(Vec3::ZERO))?;
+        let ball = |i: u32| BodyDesc::dynamic(Shape::sphere(0.1)).position(place(i)).linear_velocity(velocity);
+        world.add_bodies((0..count).map(ball))?;
+        Ok(world)
+    };
+    compare([(&format!("{count} balls at rest"), balls(0.0)?), ("flying together at 100 m/s", balls(100.0)?)])
+}
+
+fn one_point(backend: &Backend, count: usize) -> Result<()> {
+    let mut world = World::on(backend);
+    world.add_bodies(vec![BodyDesc::dynamic(Shape::cuboid(0.5, 0.5, 0.5)); count])?;
+    let start = Instant::now();
+    let outcome = world.step().and_then(|()| world.wait());
+    let (time, mib) = (start.elapsed().as_secs_f32(), world.stats().bytes >> 20);
+    println!("{count} boxes at one point: {outcome:?} after {time:.2} s, with {mib} MiB");
+    Ok(())
+}
+
+/// Compares one thread with a pool whose threads are all in long jobs.
+fn busy_pool(scene: &str) -> Result<()> {
+    let pools = [1, 2].map(|threads| Arc::new(ThreadPoolBuilder::new().num_threads(threads).build().unwrap()));
+    let done = Arc::new(Barrier::new(3));
+    for done in [done.clone(), done.clone()] {
+        pools[1].spawn(move || _ = done.wait());
+    }
+    let [alone, busy] = pools.map(|pool| {
+        let mut world = awake(&Backend::cpu_on(pool))?;
+        Scene::named(scene)?.add_to(&mut world)?;
+        Ok(world)
+    });
+    compare([(&format!("{scene} on one thread"), alone?), ("on a pool that is busy", busy?)])?;
+    done.wait();
+    Ok(())
+}
+
+fn shuffled(backend: &Backend, walls: u32) -> Result<()> {
+    let mut bodies = Scene::named(&format!("walls:{walls}"))?.bodies;
+    let [mut ordered, mut shuffled] = [awake(backend)?, awake(backend)?];
+    ordered.add_bodies(bodies.clone())?;
+    fastrand::Rng::with_seed(1).shuffle(&mut bodies);
+    shuffled.add_bodies(bodies)?;
+    compare([(&format!("walls:{walls}"), ordered), ("added in a random order", shuffled)])
 }
 
 fn sleepers_and_statics(backend: &Backend) -> Result<()> {

@@ -29,6 +29,7 @@ fn find_faults(thread: Thread) {
         return;
     }
     let body = spans_mut[index_of(thread)].body;
+    count_awake(u32(solver_bodies[body_at(body, MOVED + 1u)].w));
     var cause = fault_of(velocities[body]);
     // The rank is stored, since another kernel might round it differently and then find no body to blame.
     let blowup_rank = select(0u, blowup_rank_of(body), cause == 0u);

@@ -106,6 +106,17 @@ pub enum Error {
         /// The largest stiffness that would be accepted, N/m.
         largest: f32,
     },
+    /// So many colliders overlap that the step would take minutes or run out of memory. The world stays at its last
+    /// finished step, and keeps all edits.
+    #[error(
+        "over {limit} pairs of colliders overlap, as when thousands of bodies are added at one point; \
+         spread them out, remove some, or filter their collisions"
+    )]
+    #[non_exhaustive]
+    TooManyPairs {
+        /// The most pairs that this world may have.
+        limit: usize,
+    },
 }
 
 impl Error {

@@ -48,6 +48,16 @@ constants! {
     MAX_SPIN: f32 = 1000.0;
 }
 
+/// The most pairs that may touch in a step, in a world with this many collider slots. A dense pile has under 8 for each.
+pub(crate) fn max_touching(colliders: usize) -> usize {
+    1_000_000 + 16 * colliders
+}
+
+/// The most candidates of the CPU's broad phase. They are far smaller than manifolds, and heaps of rods have many.
+pub(crate) fn max_candidates(colliders: usize) -> usize {
+    32_000_000 + 64 * colliders
+}
+
 pub(crate) fn in_range(name: &'static str, value: f32, range: RangeInclusive<f32>) -> Result<()> {
     if range.contains(&value) {
         return Ok(());

@@ -102,6 +102,8 @@ pub struct Stats {
     pub bytes_uploaded: u64,
     /// Bytes that the step read back from the GPU, including watched bodies but not blocking reads. Zero on the CPU.
     pub bytes_read_back: u64,
+    /// An estimate of the bytes that the step's kernels read and wrote in the GPU's memory. Zero on the CPU.
+    pub bytes_moved: u64,
     /// How many times the host has blocked on the GPU so far, not counting kernel compilation.
     pub waits: u64,
     /// How many times a GPU buffer has overflowed so far, so that steps were replayed. Each causes a short pause.

@@ -4,7 +4,8 @@
 // of its low corner, and searches its own level and the coarser ones. So it reads at most 27 cells per level, whatever
 // the sizes are. Static colliders are in a BVH that the host builds.
 //
-// `bounds` and `cells` are indexed like `moving_colliders`, so static colliders cost no thread.
+// `bounds` and `cells` are indexed like `moving_colliders`, so static colliders cost no thread. Each collider's travel in
+// the step follows the cells.
 
 // The level of a disabled body's colliders, which stay out of the grid.
 const NO_LEVEL = -1;
@@ -64,6 +65,7 @@ fn sweep_bounds(thread: Thread) {
         return;
     }
     bounds_mut[place] = box;
+    cells_mut[status.colliders + place] = bitcast<vec4i>(vec4f(velocity.linear * params.time_step, 0.0));
 
     // Positive floats sort in the same order as their bits.
     let extent = bitcast<u32>(extent_of(box));
@@ -120,6 +122,16 @@ fn is_ignored(body: u32, other: u32) -> bool {
     return false;
 }
 
+// A pair's two slots with no gap between their bits, which saves the sort a pass.
+fn pair_key(slots: vec2u) -> vec2u {
+    return vec2u(slots.x | (slots.y << params.slot_bits), slots.y >> (32u - params.slot_bits));
+}
+
+fn slots_of(pair: u32) -> vec2u {
+    let key = pairs[pair];
+    return vec2u(key.x % (1u << params.slot_bits), (key.x >> params.slot_bits) | (key.y << (32u - params.slot_bits)));
+}
+
 fn add_pair(slot: u32, other: u32) {
     if !may_touch(slot, other) {
         return;
@@ -130,7 +142,7 @@ fn add_pair(slot: u32, other: u32) {
     let place = atomicAdd(&counters_atomic[PAIR_COUNTER], 1u);
     too_many = place > params.most_pairs;
     if place < params.pair_capacity {
-        unsorted_mut[place] = select(vec2u(slot, other), vec2u(other, slot), smaller);
+        unsorted_mut[place] = pair_key(select(vec2u(slot, other), vec2u(other, slot), smaller));
     }
 }
 
@@ -139,8 +151,16 @@ fn reports(box: Bounds, own_level: u32, other: Bounds, level: u32) -> bool {
     return (level > own_level || (level == own_level && other.collider < box.collider)) && overlaps(box, other);
 }
 
+// Whether two moving colliders also meet in their relative motion: see `is_pair` in `src/cpu/broad_phase/mod.rs`.
+fn paths_meet(place: u32, box: Bounds, other_place: u32, other: Bounds) -> bool {
+    let own = bitcast<vec3f>(cells[status.colliders + place].xyz);
+    let others = bitcast<vec3f>(cells[status.colliders + other_place].xyz);
+    let shared_travel = abs(max(min(own, others), vec3f()) + min(max(own, others), vec3f()));
+    return all(min(box.high - other.low, other.high - box.low) >= shared_travel - MARGIN);
+}
+
 // Adds a box's pairs on one level. Returns whether any bucket that it read had overflowed its chain.
-fn search_level(box: Bounds, own_level: u32, level: u32) -> bool {
+fn search_level(place: u32, box: Bounds, own_level: u32, level: u32) -> bool {
     var is_crowded = false;
     let size = cell_size(level);
     let low = cell_of(box.low - size, size);
@@ -153,7 +173,7 @@ fn search_level(box: Bounds, own_level: u32, level: u32) -> bool {
         while next != 0u && !too_many {
             let other = bounds[next - 1u];
             // Several cells may share a bucket.
-            if reports(box, own_level, other, level) && all(cells[next - 1u] == cell) {
+            if reports(box, own_level, other, level) && paths_meet(place, box, next - 1u, other) && all(cells[next - 1u] == cell) {
                 add_pair(box.collider, other.collider);
             }
             next = other.next;
@@ -184,7 +204,7 @@ fn find_pairs(thread: Thread) {
     let level = u32(cells[index_of(thread)].w);
     var is_crowded = false;
     for (var left = (levels[LEVELS] >> level) << level; left != 0u; left &= left - 1u) {
-        is_crowded |= search_level(box, level, firstTrailingBit(left));
+        is_crowded |= search_level(index_of(thread), box, level, firstTrailingBit(left));
     }
     if is_crowded {
         _ = add_overflow_tasks(PAIR_OVERFLOW_COUNTER, index_of(thread), (buckets[unchained_at()] + OVERFLOW_SLICE - 1u) / OVERFLOW_SLICE, NONE);
@@ -234,7 +254,7 @@ fn find_more_pairs(group: Group, @builtin(local_invocation_index) thread: u32) {
     if task.z == NONE {
         for (var i = task.y * OVERFLOW_SLICE; i < min((task.y + 1u) * OVERFLOW_SLICE, buckets[unchained_at()]) && !too_many; i++) {
             let other = buckets[unchained_at() + 1u + i];
-            if reports(box, u32(cells[task.x].w), bounds[other], u32(cells[other].w)) {
+            if reports(box, u32(cells[task.x].w), bounds[other], u32(cells[other].w)) && paths_meet(task.x, box, other, bounds[other]) {
                 add_pair(box.collider, bounds[other].collider);
             }
         }

@@ -16,19 +16,32 @@ fn link_count() -> u32 {
     return 2u * (status.constraints + status.edges);
 }
 
+// Lists each end for the sort, and leaves its weight in `rows`.
 @compute @workgroup_size(WORKGROUP)
 fn list_links(thread: Thread) {
     let end = index_of(thread);
-    if end < link_count() {
-        // Ends that receive no impulse sort last.
-        unsorted_mut[end] = vec2u(min(body_refs_of(bodies_of(end / 2u)).carriers[end % 2u], params.bodies), end);
+    if end >= link_count() {
+        return;
+    }
+    let ends = bodies_of(end / 2u);
+    let refs = body_refs_of(ends);
+    // Ends that receive no impulse sort last.
+    unsorted_mut[end] = vec2u(min(refs.carriers[end % 2u], params.bodies), end);
+    var parts = 1.0;
+    if end < 2u * status.constraints {
+        parts = parts_of(end / 2u);
+    }
+    let inverse = refs.inverse_masses;
+    if refs.carriers[end % 2u] != NONE {
+        rows_mut[end] = bitcast<u32>(inverse[end % 2u] / ((inverse.x + inverse.y) * parts));
+    }
+    if end % 2u == 0u {
+        link_islands(end / 2u, ends);
     }
 }
 
-// Records each end's row, and writes its weight there. The row's angular part counts contacts and joint edges.
-@compute @workgroup_size(WORKGROUP)
-fn weigh_links(thread: Thread) {
-    let row = index_of(thread);
+// Records an end's row, and moves its weight there. The row's angular part counts contacts and joint edges.
+fn weigh_link(row: u32) {
     if row >= link_count() {
         return;
     }
@@ -37,14 +50,9 @@ fn weigh_links(thread: Thread) {
         rows_mut[end] = NONE;
         return;
     }
-    let inverse = body_refs_of(bodies_of(end / 2u)).inverse_masses;
     let is_contact = end < 2u * status.constraints;
-    var parts = 1.0;
-    if is_contact {
-        parts = parts_of(end / 2u);
-    }
+    body_impulses_mut[row] = Spatial(vec3f(), bitcast<f32>(rows_mut[end]), vec3f(vec3(is_contact, !is_contact, false)), 0.0);
     rows_mut[end] = row;
-    body_impulses_mut[row] = Spatial(vec3f(), inverse[end % 2u] / ((inverse.x + inverse.y) * parts), vec3f(vec3(is_contact, !is_contact, false)), 0.0);
 }
 
 fn first_link(body: u32) -> u32 {
@@ -64,33 +72,35 @@ fn sampled_link(span: vec2u, sample: u32) -> u32 {
     return span.x + sample * (span.y - span.x) / min(span.y - span.x, SAMPLED_LINKS);
 }
 
-// Finds each moving body's rows, and lists the high-degree bodies. A welded body gets its carrier's, for depenetration.
+// Finds each moving body's rows. A welded body gets its carrier's, for depenetration.
 @compute @workgroup_size(WORKGROUP)
 fn find_spans(thread: Thread) {
     if index_of(thread) >= status.bodies {
         return;
     }
     let body = moving_bodies[index_of(thread)];
-    if !is_awake(body) {
-        spans_mut[index_of(thread)] = Span(0u, 0u, body, 0u);
-        return;
+    var span = Span(0u, 0u, body, 0u);
+    if is_awake(body) {
+        var carrier = body;
+        if is_grouped(body) {
+            carrier = body_refs[body].carrier;
+        }
+        span = Span(first_link(carrier), first_link(carrier + 1u), body, select(CARRIED, SOLVED, carrier == body));
     }
-    var carrier = body;
-    if is_grouped(body) {
-        carrier = body_refs[body].carrier;
-    }
-    let span = Span(first_link(carrier), first_link(carrier + 1u), body, select(CARRIED, SOLVED, carrier == body));
     spans_mut[index_of(thread)] = span;
-    islands_mut[parent_at(body)] = body;
-    atomicAdd(&counters_atomic[AWAKE_COUNTER], 1u);
-    if carrier != body || span.stop - span.start <= HIGH_DEGREE / 2u {
+    gather_island(span);
+}
+
+fn list_high_degree(index: u32) {
+    let span = spans[index];
+    if span.awake != SOLVED || span.stop - span.start <= HIGH_DEGREE / 2u {
         return;
     }
     atomicAdd(&counters_atomic[HALF_DEGREE_COUNTER], 1u);
     if is_high_degree(span) {
         let number = atomicAdd(&counters_atomic[HIGH_DEGREE_COUNTER], 1u);
         if number < params.high_degree_capacity {
-            atomicStore(&counters_atomic[COUNTERS + number], index_of(thread));
+            atomicStore(&counters_atomic[COUNTERS + number], index);
         }
     }
     if span.stop - span.start > CHUNKED_DEGREE {
@@ -171,7 +181,11 @@ fn sum_span(thread: u32, span: Span) -> Spatial {
 // Writes each high-degree body's total to its first row.
 @compute @workgroup_size(SUM_THREADS)
 fn sum_high_degree(group: Group, @builtin(local_invocation_index) thread: u32) {
-    let span = high_degree_span(number_of(group));
+    total_high_degree(number_of(group), thread);
+}
+
+fn total_high_degree(number: u32, thread: u32) {
+    let span = high_degree_span(number);
     if span.awake == 0u {
         return;
     }
@@ -181,7 +195,7 @@ fn sum_high_degree(group: Group, @builtin(local_invocation_index) thread: u32) {
     }
 }
 
-// The total constraint impulse on a body. `sum_high_degree` must have run.
+// The total constraint impulse on a body. `total_high_degree` must have run.
 fn sum_impulses(span: Span) -> Spatial {
     return sum_rows(span.start, select(span.stop, span.start + 1u, is_high_degree(span)), 1u);
 }

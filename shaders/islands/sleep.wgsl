@@ -1,6 +1,7 @@
 // Puts islands to sleep, at the end of the finish phase. The CPU version is `src/cpu/islands/sleep.rs`.
-//
-// The union-find is lock-free: parents only decrease, so an island's root is its lowest slot in any thread order.
+
+// A root's word that says that its island is not ready to sleep. This word is `Spatial::tension`.
+const RESTLESS_WORD = 7u;
 
 fn is_sleep_step() -> bool {
     return params.sleep != 0u && status.steps % SLEEP_INTERVAL == 0u;
@@ -16,30 +17,6 @@ fn sleep_timer_after(body: Body, sleep_timer: f32, travel: f32, gain: f32, links
         return TINY;
     }
     return max(sleep_timer, TINY) + select(params.time_step, 0.0, speeds_up);
-}
-
-// The index of a body's parent: a body of the same island with a lower slot, or the body itself.
-fn parent_at(body: u32) -> u32 {
-    return 2u * body;
-}
-
-// The index of the last job that found this root's island not ready to sleep.
-fn restless_at(root: u32) -> u32 {
-    return 2u * root + 1u;
-}
-
-fn root_of(start: u32) -> u32 {
-    var body = start;
-    var parent = atomicLoad(&islands_atomic[parent_at(body)]);
-    while parent != body {
-        let grandparent = atomicLoad(&islands_atomic[parent_at(parent)]);
-        if grandparent != parent {
-            atomicMin(&islands_atomic[parent_at(body)], grandparent);
-        }
-        body = parent;
-        parent = grandparent;
-    }
-    return body;
 }
 
 fn is_running(constraint: u32) -> bool {
@@ -71,18 +48,6 @@ fn join_islands(constraint: u32) {
     }
 }
 
-fn join(pair: vec2u) {
-    var ends = pair;
-    while ends.x != ends.y {
-        let roots = vec2u(root_of(ends.x), root_of(ends.y));
-        let low = min(roots.x, roots.y);
-        // If another thread has meanwhile given the higher root a parent, that parent must be joined too.
-        let high = max(roots.x, roots.y);
-        let old = atomicMin(&islands_atomic[parent_at(high)], low);
-        ends = vec2u(select(old, low, old == high), low);
-    }
-}
-
 fn mark_restless(span: Span) {
     if span.awake == 0u || !is_sleep_step() {
         return;
@@ -99,7 +64,7 @@ fn mark_restless(span: Span) {
     // Every thread does path halving, or a single restless body would walk a whole chain alone.
     let root = root_of(span.body);
     if sleep_timer < TIME_TO_SLEEP && anchor.time < STAY_TIME {
-        atomicStore(&islands_atomic[restless_at(root)], params.job);
+        atomicStore(&published_atomic[word_at(root, RESTLESS_WORD)], 1u);
     }
 }
 
@@ -115,7 +80,7 @@ fn settle_bodies(thread: Thread) {
         velocities_mut[body] = failed(spans[index_of(thread)].awake - CARRIED);
     } else if is_sleep_step() {
         let root = root_of(body);
-        if atomicLoad(&islands_atomic[restless_at(root)]) != params.job {
+        if word_of(root, RESTLESS_WORD) == 0u {
             velocities_mut[body] = Velocity(vec3f(), 0.0, vec3f(), ASLEEP + root);
             previous_mut[body] = poses[body];
         }

@@ -8,7 +8,7 @@ fn list_candidates(thread: Thread) {
     if index >= status.pairs {
         return;
     }
-    let slots = pairs[index];
+    let slots = slots_of(index);
     let meets = !is_ignored(colliders[slots.x].body, colliders[slots.y].body);
     if !meets {
         atomicAdd(&counters_atomic[IGNORED_COUNTER], 1u);
@@ -73,7 +73,7 @@ fn count_parts(search: ptr<function, Search>) -> u32 {
 fn list_parts(start: Search, pair: u32, first: u32, count: u32) {
     var search = start;
     for (var place = first; place < min(first + count, params.pair_capacity); place++) {
-        candidates_mut[place] = vec4u(pairs[pair], next_part(&search), pair);
+        candidates_mut[place] = vec4u(slots_of(pair), next_part(&search), pair);
     }
 }
 
@@ -105,7 +105,7 @@ fn piece_of(group: Group, task: vec3u) -> Search {
     if task.x == NONE {
         return search;
     }
-    search = stored_search(number_of(group) - task.y / WORKGROUP, pairs[task.x].x);
+    search = stored_search(number_of(group) - task.y / WORKGROUP, slots_of(task.x).x);
     if search.shape == HEIGHTFIELD {
         let triangles = triangles_in_piece(search);
         search.next = task.y * triangles;

@@ -34,6 +34,7 @@ fn begin_job() {
     status_mut.colliders = params.moving_colliders;
     status_mut.edges = edge_count();
     status_mut.found_events = 0u;
+    status_mut.found_contacts = 0u;
 }
 
 @compute @workgroup_size(1)
@@ -88,8 +89,10 @@ fn check_contacts() {
     status_mut.found_contacts = found;
     status_mut.contacts = found;
     status_mut.sorting = found;
+    status_mut.built = builds[PENDING_COUNT];
     status_mut.found_manifolds = status_mut.manifolds + builds[PENDING_COUNT];
-    if found > params.contact_capacity || status_mut.found_manifolds > params.manifold_capacity {
+    let is_refused = min(found, status_mut.pairs) > params.max_touching;
+    if found > params.contact_capacity || status_mut.found_manifolds > params.manifold_capacity || is_refused {
         stop();
     }
 }
@@ -102,9 +105,6 @@ fn check_constraints() {
     status_mut.hidden_depth = counters[HIDDEN_DEPTH_COUNTER];
     if status_mut.running != 0u {
         status_mut.is_strained = counters[STRAIN_COUNTER];
-    }
-    if counters[STRAIN_COUNTER] != 0u && params.finds_needs == 0u && params.max_refinement != 0u {
-        stop();
     }
     if counters[TURNING_COUNTER] != 0u {
         status_mut.found_turning = 1u;
@@ -120,11 +120,11 @@ fn check_events() {
     }
     status_mut.found_high_degree = counters[HALF_DEGREE_COUNTER];
     status_mut.found_chunked = counters[CHUNKED_COUNTER];
-    status_mut.found_refinement = counters[NEEDED_COUNTER];
-    status_mut.tried_refinement = params.refinement;
+    status_mut.found_passes = counters[PASSES_COUNTER];
+    status_mut.tried_passes = params.passes;
     // If either list overflowed, the step was solved with wrong sums.
     let has_overflowed = counters[HIGH_DEGREE_COUNTER] > params.high_degree_capacity || counters[CHUNKED_COUNTER] > params.chunked_capacity;
-    if has_overflowed || counters[NEEDED_COUNTER] > params.refinement {
+    if has_overflowed || counters[PASSES_COUNTER] > params.passes {
         stop();
         return;
     }
@@ -151,8 +151,10 @@ fn end_step() {
         status_mut.steps++;
         status_mut.manifolds = status_mut.contacts;
         status_mut.ignored_pairs = counters[IGNORED_COUNTER];
-        status_mut.awake = counters[AWAKE_COUNTER];
-        status_mut.refined = vec3u(counters[NEEDED_COUNTER + 1u], counters[NEEDED_COUNTER + 2u], counters[NEEDED_COUNTER + 3u]);
+        status_mut.awake = vec4u(counters[AWAKE_COUNTERS], counters[AWAKE_COUNTERS + 1u], counters[AWAKE_COUNTERS + 2u], counters[AWAKE_COUNTERS + 3u]);
+        status_mut.batched_bodies = counters[BATCHED_BODY_COUNTER];
+        status_mut.batched_contacts = counters[BATCHED_CONTACT_COUNTER];
+        status_mut.extra_passes = counters[EXTRA_PASS_COUNTER];
     }
 }
 

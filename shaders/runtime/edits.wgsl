@@ -107,7 +107,6 @@ fn edit_motion(slot: u32, start: u32, end: u32) {
                 force = Spatial();
                 // No step visits the slot of a body that has become static.
                 previous_mut[slot] = pose;
-                published_mut[slot] = Spatial();
             }
             case WAKE: {}
             case AIM: {

@@ -29,7 +29,7 @@ const DRIVE = 3u;
 // The velocity, and the number of substeps after which it passed `is_sound`.
 const VELOCITY = 5u;
 // The displacement and the summed rotation vector since the start of the step. Until the substeps, the first ends in a one for
-// a link of an articulation. The second ends in the refinement.
+// a link of an articulation. The second ends in the body's tag.
 const MOVED = 7u;
 const_assert MOVED + 2u == BODY_QUADS;
 // For a jointed or fast-spinning body only: its rotation since the start of the step; its initial principal axes; and its inverse
@@ -43,6 +43,26 @@ const_assert CARRIER + 1u == JOINTED_BODY_QUADS;
 
 fn body_at(body: u32, quad: u32) -> u32 {
     return quad_at(body, params.body_quads, quad);
+}
+
+// One of a body's first `BODY_QUADS`, during the substeps.
+fn body_quad(body: u32, quad: u32) -> vec4f {
+    if is_on_chip {
+        return own_body[quad];
+    }
+    return solver_bodies_mut[body_at(body, quad)];
+}
+
+fn set_body_quad(body: u32, quad: u32, value: vec4f) {
+    if is_on_chip {
+        own_body[quad] = value;
+    } else {
+        solver_bodies_mut[body_at(body, quad)] = value;
+    }
+}
+
+fn body_tag(body: u32) -> u32 {
+    return u32(solver_bodies_mut[body_at(body, MOVED + 1u)].w);
 }
 
 fn inverse_inertia_of(body: u32) -> Symmetric {

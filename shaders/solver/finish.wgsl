@@ -29,6 +29,9 @@ fn move_bodies(thread: Thread) {
         let sum = sum_impulses(span);
         separation = sum.linear * free_axes(body.locks) / max(sum.weight, 1.0);
         published_mut[slot] = spatial(separation, sum.angular);
+    } else if is_sleep_step() {
+        // Either write also makes the body an island of its own.
+        published_mut[slot] = Spatial();
     }
     let pose = poses_mut[slot];
     previous_mut[slot] = pose;

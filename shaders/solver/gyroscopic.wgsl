@@ -68,8 +68,8 @@ fn principal_axes(body: u32) -> mat3x3f {
 // The gyroscopic change of the angular velocity in a substep, by the implicit midpoint rule. The constraints add `pushed`.
 fn gyroscopic(body: u32, pushed: vec3f, is_free: bool) -> vec3f {
     let axes = principal_axes(body);
-    let change = pushed + solver_bodies_mut[body_at(body, DRIVE + 1u)].xyz;
-    let spin = (solver_bodies_mut[body_at(body, VELOCITY + 1u)].xyz + 0.5 * change) * axes;
+    let change = pushed + body_quad(body, DRIVE + 1u).xyz;
+    let spin = (body_quad(body, VELOCITY + 1u).xyz + 0.5 * change) * axes;
     let inverse = solver_bodies_mut[body_at(body, PRINCIPAL)].xyz;
     let rates = (1.0 / inverse.yzx - 1.0 / inverse.zxy) * inverse * substep();
     let most = select(GYRO_SLICE, GYRO_SUBSTEP, is_free);
@@ -93,14 +93,14 @@ fn stiffened(body: u32) -> vec3f {
 
 // Rotates a body at its new angular velocity for a substep.
 fn follow(body: u32, kind: f32) {
-    let half = solver_bodies_mut[body_at(body, VELOCITY + 1u)].xyz * (0.5 * substep());
+    let half = body_quad(body, VELOCITY + 1u).xyz * (0.5 * substep());
     let s = min(square(half), 1.0);
     let stretch = s * (s * (2.0 / 15.0) + 1.0 / 3.0) + 1.0;
     solver_bodies_mut[body_at(body, TURN)] = normalize(compose(vec4f(half * stretch, 1.0), solver_bodies_mut[body_at(body, TURN)]));
     if kind >= TUMBLES {
         let inertia = upper(spread_over(principal_axes(body), stiffened(body)));
-        let share = solver_bodies_mut[body_at(body, INVERSE_INERTIA)].w;
-        solver_bodies_mut[body_at(body, INVERSE_INERTIA)] = vec4f(inertia.diagonal, share);
-        solver_bodies_mut[body_at(body, INVERSE_INERTIA + 1u)] = vec4f(inertia.off, kind);
+        let share = body_quad(body, INVERSE_INERTIA).w;
+        set_body_quad(body, INVERSE_INERTIA, vec4f(inertia.diagonal, share));
+        set_body_quad(body, INVERSE_INERTIA + 1u, vec4f(inertia.off, kind));
     }
 }

@@ -14,10 +14,11 @@ fn prepare_bodies(thread: Thread) {
     }
 }
 
-// Unless the body is dynamic, all its mass properties are zero. `weights` is the sum of what `weigh_links` wrote.
+// Unless the body is dynamic, all its mass properties are zero. `weights` is the sum of what `weigh_link` wrote.
 fn write_solver_body(slot: u32, own: Body, rotation: vec4f, velocity: Spatial, force: Spatial, weights: Spatial) {
     let body = with_min_inertia(own, weights.angular.xy);
-    refinement = select(0u, u32(solver_bodies_mut[body_at(slot, MOVED + 1u)].w), params.refinement != 0u);
+    let tag = body_tag(slot);
+    refinement = tag % REFINEMENTS;
     let h = substep();
     let free = free_axes(body.locks);
     let inertia = world_inverse_inertia(body, rotation);
@@ -33,6 +34,6 @@ fn write_solver_body(slot: u32, own: Body, rotation: vec4f, velocity: Spatial, f
     solver_bodies_mut[body_at(slot, VELOCITY)] = vec4f(velocity.linear, 0.0);
     solver_bodies_mut[body_at(slot, VELOCITY + 1u)] = vec4f(velocity.angular, 0.0);
     solver_bodies_mut[body_at(slot, MOVED)] = vec4f(vec3f(), f32(body.jointed == IN_ARTICULATION));
-    solver_bodies_mut[body_at(slot, MOVED + 1u)] = vec4f(vec3f(), f32(refinement));
+    solver_bodies_mut[body_at(slot, MOVED + 1u)] = vec4f(vec3f(), f32(tag));
     published_mut[slot] = velocity;
 }

@@ -16,8 +16,8 @@ fn roller_of(body: Body, rotation: vec4f, spin: vec3f) -> vec4f {
 // The change of a roller's angular velocity in a substep, by the implicit midpoint rule. The constraints add `pushed`.
 fn nutation(body: u32, pushed: vec3f) -> vec3f {
     let roller = solver_bodies_mut[body_at(body, AXES)];
-    let change = pushed + solver_bodies_mut[body_at(body, DRIVE + 1u)].xyz;
-    let spin = solver_bodies_mut[body_at(body, VELOCITY + 1u)].xyz + 0.5 * change;
+    let change = pushed + body_quad(body, DRIVE + 1u).xyz;
+    let spin = body_quad(body, VELOCITY + 1u).xyz + 0.5 * change;
     let half = roller.xyz * (dot(spin, roller.xyz) * roller.w * (0.5 * substep()));
     let across = cross(half, spin);
     return (across + cross(half, across)) * (2.0 / (square(half) + 1.0));

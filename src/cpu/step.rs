@@ -45,7 +45,7 @@ impl Cpu {
         let outcome = Parallel::enter(pool.as_deref(), work >= PARALLEL_WORK, |parallel| {
             let (step, mut watch) = (self.plan(model, settings, parallel), Stopwatch::start());
             loop {
-                let has_woken = self.collide(step, changes, &mut watch);
+                let has_woken = self.collide(step, changes, &mut watch)?;
                 let constraints = (&self.contacts, &self.groups[0].solver.constraints);
                 refinements.run(step, &self.motion, constraints, (settings.max_refinement(), has_woken));
                 let steps = steps_of(Step { refinements: &refinements, ..step }, &refined);
@@ -64,19 +64,19 @@ impl Cpu {
     }
 
     /// Runs the edits and the broad and narrow phases, and wakes islands. Returns whether it woke any.
-    fn collide(&mut self, step: Step<'_>, changes: &Changes, watch: &mut Stopwatch) -> bool {
+    fn collide(&mut self, step: Step<'_>, changes: &Changes, watch: &mut Stopwatch) -> Result<bool> {
         let Self { motion, pairs, contacts, groups, wake_requests, .. } = self;
         let constraints = &mut groups[0].solver.constraints;
         pairs.take_edits(step.model, changes, &constraints.joints.freed);
         motion.caches.take_edits(&step.model.constraints, &changes.constraints);
         constraints.take_edits(step, changes, motion);
         watch.done(Phase::Edits);
-        pairs.run(step, motion);
+        pairs.run(step, motion)?;
         watch.done(Phase::Pairs);
-        contacts.run(step, motion, pairs);
+        contacts.run(step, motion, pairs)?;
         constraints.collide(step, motion, pairs, wake_requests);
         watch.done(Phase::Contacts);
-        wake_islands(step, motion, contacts, wake_requests)
+        Ok(wake_islands(step, motion, contacts, wake_requests))
     }
 
     /// Prepares and solves each group. Returns false if that disabled a body, so that the step must start again.
@@ -127,12 +127,12 @@ impl Cpu {
     }
 
     /// Runs the next step as far as the prepare phase, with no island refined, so that its problem can be inspected.
-    pub fn survey<'a>(mut self, model: &'a Model, changes: &Changes, settings: &'a Settings) -> Survey<'a> {
+    pub fn survey<'a>(mut self, model: &'a Model, changes: &Changes, settings: &'a Settings) -> Result<Survey<'a>> {
         let (step, mut watch) = (self.plan(model, settings, Parallel::Serial), Stopwatch::start());
-        self.collide(step, changes, &mut watch);
+        self.collide(step, changes, &mut watch)?;
         let Self { motion, contacts, groups: [group, ..], .. } = &mut self;
         group.prepare(step, motion, contacts, &mut watch);
-        Survey::new(step, motion, contacts, group.lists(), &group.solver)
+        Ok(Survey::new(step, motion, contacts, group.lists(), &group.solver))
     }
 
     fn plan<'a>(&self, model: &'a Model, settings: &'a Settings, parallel: Parallel<'a>) -> Step<'a> {

@@ -25,6 +25,8 @@ struct Node {
 #[derive(Debug, Clone, Default)]
 pub struct Bvh {
     nodes: Vec<Node>,
+    /// For each box, the bounds of its items' travel. Empty if none travels.
+    travels: Vec<Node>,
     first_leaf: usize,
     /// The colliders' AABBs, in leaf order.
     items: Vec<Bounds>,
@@ -84,6 +86,16 @@ impl Node {
         let group = |i: usize| (on(0, i) & on(1, i) & on(2, i)).bitmask();
         group(0) | group(1) << 4
     }
+
+    /// The boxes, swept by their `travels` less that of a query.
+    #[inline(always)]
+    fn swept(mut self, travels: &Self, own: Vec3) -> Self {
+        for (axis, i) in (0..3).flat_map(|axis| [(axis, 0), (axis, 1)]) {
+            self.low[axis][i] += (travels.low[axis][i] - own[axis]).min(Vec4::ZERO);
+            self.high[axis][i] += (travels.high[axis][i] - own[axis]).max(Vec4::ZERO);
+        }
+        self
+    }
 }
 
 impl Bvh {
@@ -102,21 +114,25 @@ impl Bvh {
         self.refit(parallel, |item| *item);
     }
 
-    /// Updates every item's box and its ancestors, keeping the tree's topology.
+    /// Updates every item's box and its ancestors, keeping the tree's topology. No item travels then.
     pub fn refit(&mut self, parallel: Parallel<'_>, renew: impl Fn(&Bounds) -> Bounds + Sync) {
         let leaves = self.nodes[self.first_leaf..].par_iter_mut().zip(self.items.par_chunks_mut(WIDTH));
         parallel.for_each(leaves, GRAIN, |(leaf, items)| {
             items.iter_mut().for_each(|item| *item = renew(item));
             *leaf = Node::of(items.iter().map(|item| (item.low, item.high)));
         });
-        let mut start = self.first_leaf;
-        while start > 0 {
-            let (above, level) = self.nodes.split_at_mut(start);
-            start /= WIDTH;
-            parallel.for_each(above[start..].par_iter_mut().zip(level.par_chunks(WIDTH)), GRAIN, |(node, children)| {
-                *node = Node::of(children.iter().map(Node::union));
-            });
-        }
+        refit_above(parallel, &mut self.nodes, self.first_leaf);
+        self.travels.clear();
+    }
+
+    /// Gives each collider a travel, along which the overlap queries sweep its box.
+    pub fn set_travels(&mut self, parallel: Parallel<'_>, travel: impl Fn(u32) -> Vec3 + Sync) {
+        self.travels.resize(self.nodes.len(), Node::EMPTY);
+        let leaves = self.travels[self.first_leaf..].par_iter_mut().zip(self.items.par_chunks(WIDTH));
+        parallel.for_each(leaves, GRAIN, |(leaf, items)| {
+            *leaf = Node::of(items.iter().map(|item| travel(item.collider)).map(|own| (own, own)));
+        });
+        refit_above(parallel, &mut self.travels, self.first_leaf);
     }
 
     /// How many items it can hold without another level.
@@ -157,19 +173,32 @@ impl Bvh {
 
     /// Calls `found` with each collider whose box overlaps `bounds`.
     pub fn query(&self, bounds: &Bounds, found: &mut impl FnMut(u32)) {
-        if !self.items.is_empty() {
-            self.visit(0, &bounds.low.to_array().map(Vec4::splat), &bounds.high.to_array().map(Vec4::splat), found);
+        self.query_moving(bounds, Vec3::ZERO, found);
+    }
+
+    /// The same for bounds that travel too. The travel that they share with a collider brings no overlap.
+    pub fn query_moving(&self, bounds: &Bounds, travel: Vec3, found: &mut impl FnMut(u32)) {
+        let wide = |corner: Vec3| corner.to_array().map(Vec4::splat);
+        if self.items.is_empty() {
+            return;
+        }
+        if self.travels.is_empty() {
+            let (low, high) = (wide(bounds.low + travel.min(Vec3::ZERO)), wide(bounds.high + travel.max(Vec3::ZERO)));
+            self.visit(0, &|node| self.nodes[node].hits(&low, &high), found);
+        } else {
+            let (low, high) = (wide(bounds.low), wide(bounds.high));
+            self.visit(0, &|node| self.nodes[node].swept(&self.travels[node], travel).hits(&low, &high), found);
         }
     }
 
-    fn visit(&self, node: usize, low: &[Vec4; 3], high: &[Vec4; 3], found: &mut impl FnMut(u32)) {
-        let mut hits = self.nodes[node].hits(low, high);
+    fn visit(&self, node: usize, hits_in: &impl Fn(usize) -> u32, found: &mut impl FnMut(u32)) {
+        let mut hits = hits_in(node);
         while hits != 0 {
             let lane = hits.trailing_zeros() as usize;
             hits &= hits - 1;
             match node.checked_sub(self.first_leaf) {
                 Some(leaf) => found(self.items[leaf * WIDTH + lane].collider),
-                None => self.visit(node * WIDTH + lane + 1, low, high, found),
+                None => self.visit(node * WIDTH + lane + 1, hits_in, found),
             }
         }
     }
@@ -232,7 +261,19 @@ impl Bvh {
     }
 
     pub fn bytes(&self) -> u64 {
-        bytes_of(&self.nodes) + bytes_of(&self.items)
+        bytes_of(&self.nodes) + bytes_of(&self.travels) + bytes_of(&self.items)
+    }
+}
+
+/// Updates the nodes above the leaves.
+fn refit_above(parallel: Parallel<'_>, nodes: &mut [Node], first_leaf: usize) {
+    let mut start = first_leaf;
+    while start > 0 {
+        let (above, level) = nodes.split_at_mut(start);
+        start /= WIDTH;
+        parallel.for_each(above[start..].par_iter_mut().zip(level.par_chunks(WIDTH)), GRAIN, |(node, children)| {
+            *node = Node::of(children.iter().map(Node::union));
+        });
     }
 }
 

@@ -1,6 +1,6 @@
 //! One world's GPU buffers. The table here also generates their WGSL declarations.
 
-use super::capacity::{Capacity, buckets, histograms, tiled};
+use super::capacity::{Capacity, batches, buckets, histograms, tiled};
 use super::constraints::{PARTS, contact, edge_count};
 use super::layout::*;
 use super::{Access, backlog::Backlog};
@@ -83,8 +83,8 @@ buffers! {
     Counters "counters": Scratch u32 = |it| u64::from(COUNTERS) + it.high_degree + it.overflow_tasks * u64::from(OVERFLOW_WORDS);
 
     Bounds "bounds": Scratch Bounds = |it| it.moving_colliders;
-    /// Each moving collider's cell and level in the broad phase's grid.
-    Cells "cells": Scratch IVec4 = |it| it.moving_colliders;
+    /// Each moving collider's cell and level in the broad phase's grid, and then each one's travel.
+    Cells "cells": Scratch IVec4 = |it| 2 * it.moving_colliders;
     /// Each grid level's largest extent, as float bits, followed by a mask of the levels in use.
     Levels "levels": Scratch u32 = |_| u64::from(LEVELS) + 1;
     /// For each hash bucket, its first collider plus one (zero if empty) and its count. The count and the list of the
@@ -108,8 +108,8 @@ buffers! {
     BlowupRanks "blowup_ranks": Scratch u32 = |it| it.moving_bodies;
     /// For each island, the last job that woke it.
     WakeRequests "wake_requests": Scratch u32 = |it| it.bodies;
-    /// See `parent_at` and `restless_at`.
-    Islands "islands": Scratch u32 = |it| 2 * it.bodies;
+    /// See `shaders/islands/batches.wgsl`.
+    Batches "batches": Scratch u32 = |it| it.moving_bodies + it.contacts + u64::from(HEADER_WORDS) * batches(it.moving_bodies, it.contacts);
 
     /// The constraint graph's links: a body, and a constraint end (twice the constraint's index, plus one for `b`).
     Graph "links": Scratch UVec2 = |it| 2 * it.constraints();
@@ -122,19 +122,20 @@ buffers! {
     Histograms "histograms": Scratch u32 = |it| histograms(it.sorted());
 
     SolverBodies "solver_bodies": Scratch Vec4 = |it| tiled(it.bodies, it.body_quads());
-    /// What the last body pass published for each body.
+    /// What the last body pass published for each body. See also `shaders/islands/forest.wgsl`.
     Published "published": Scratch Spatial = |it| it.bodies;
     BodyImpulses "body_impulses": Scratch Spatial = |it| 2 * it.constraints();
 }
 
 impl Name {
-    /// The buffer that backs this array. Arrays that are dead by the prepare phase alias the buffers of later phases.
+    /// The buffer that backs this array. Arrays that are dead before a later phase alias its buffers.
     pub fn backing(self) -> Self {
         match self {
             Self::Edits | Self::Spare => contact::FRAMES,
             Self::Pairs | Self::Builds => contact::STATES,
             Self::Candidates | Self::Histograms => Self::BodyImpulses,
             Self::Cells => Self::Graph,
+            Self::Batches => Self::Ccd,
             own => own,
         }
     }

@@ -4,7 +4,7 @@ use super::constraints::{
     edge_count, persistent,
     weld::{Share, WeldGroup},
 };
-use super::layout::{BODY_QUADS, DIGITS, HIGH_DEGREE, JOINTED_BODY_QUADS, OVERFLOW_WORDS, SORT_BYTES, Status, TILE};
+use super::layout::*;
 use crate::state::{Bounds, ByKind, Collider, ConstraintKind, Manifold};
 
 /// The initial pairs and contacts per moving collider, before any are counted: a little more than a stack needs.
@@ -175,6 +175,12 @@ fn step_up(count: u64) -> u64 {
 /// The number of hash buckets in the grid: enough that most cells have one to themselves.
 pub fn buckets(colliders: u64) -> u64 {
     (2 * colliders).next_power_of_two()
+}
+
+/// The most batches that these can take. Any two in a row together overfill one, unless a workgroup's packing ends there.
+pub fn batches(bodies: u64, contacts: u64) -> u64 {
+    let full = bodies.div_ceil(BATCH_BODIES.into()) + contacts.div_ceil(BATCH_CONTACTS.into());
+    bodies.min(2 * full + u64::from(REFINEMENTS) * bodies.div_ceil(SUM_THREADS.into()))
 }
 
 /// The number of workgroups that sort a list.

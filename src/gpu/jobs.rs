@@ -1,7 +1,7 @@
 //! A job is an edit batch, usually followed by a step. The host keeps it until the device has finished it.
 
 use super::capacity::{Capacity, buckets};
-use super::{edits::EditBatch, event_buffers, layout::Params, refinement::Forecast};
+use super::{edits::EditBatch, event_buffers, layout::Params};
 use crate::state::{ByKind, ConstraintKind, Edit, FeatureCounts, Model};
 use crate::{Penalty, Settings};
 
@@ -36,9 +36,8 @@ pub struct Step {
     pub statics: bool,
     pub features: FeatureCounts,
     pub epoch: u64,
-    /// Whether it finds the islands' needs, and the highest refinement for which it gets passes.
-    pub finds_needs: bool,
-    pub refinement: u32,
+    /// See `Params::passes`.
+    pub passes: u32,
 }
 
 impl Step {
@@ -58,24 +57,22 @@ impl Step {
             statics: model.statics.len() > 0,
             features: model.features,
             epoch: model.epoch,
-            finds_needs: false,
-            refinement: 0,
+            passes: 0,
         }
+    }
+
+    pub fn slot_bits(&self) -> u32 {
+        (self.colliders.max(2) - 1).ilog2() + 1
+    }
+
+    pub fn max_touching(&self) -> usize {
+        crate::limits::max_touching(self.colliders as usize)
     }
 }
 
 impl Job {
     pub fn may_wake(&self) -> bool {
         self.edit_batch.len() > 0 || !self.forces.is_empty()
-    }
-
-    /// Gives its step the dispatches for refined islands, as far as its settings allow.
-    pub fn refine(&mut self, forecast: &Forecast) {
-        if let Some(step) = &mut self.step {
-            let most = step.settings.max_refinement();
-            step.finds_needs = most > 0 && (forecast.has_strain || step.features.min_substeps > 0);
-            step.refinement = if step.finds_needs { forecast.refinement().min(most) } else { 0 };
-        }
     }
 
     pub fn event_capacity(&self) -> u64 {
@@ -108,9 +105,11 @@ impl Job {
             members: step.members as u32,
             looped_structures: step.looped_structures as u32,
             articulations: step.articulations as u32,
-            finds_needs: step.finds_needs.into(),
+            substeps: settings.substeps,
+            slot_bits: step.slot_bits(),
+            max_touching: step.max_touching() as u32,
             max_refinement: settings.max_refinement(),
-            refinement: step.refinement,
+            passes: step.passes,
             min_substeps: (step.features.min_substeps > 0).into(),
             body_quads: capacity.body_quads(),
             penalty_stiffness: penalty.stiffness,

@@ -2,9 +2,9 @@
 
 use crate::geometry::{bvh, probes};
 use crate::shape::rays;
-use crate::state::{MAX_REFINEMENT, Publish, RawEvent, Velocity};
+use crate::state::{MAX_REFINEMENT, Publish, RawEvent, Spatial, Velocity};
 use crate::wgsl::{constants, record};
-use glam::{UVec2, UVec3, UVec4, Vec3};
+use glam::{UVec2, UVec4, Vec3};
 use std::mem::offset_of;
 
 constants! {
@@ -71,13 +71,21 @@ constants! {
     /// The links in a chunk. This is fixed, so that sums do not depend on any buffer's size.
     CHUNK_LINKS: u32 = 1024;
 
+    /// The most contacts and bodies in a batch of small islands. Two impulses for each contact and a velocity for each
+    /// body fill the 16 KiB of workgroup memory that the default limits allow.
+    BATCH_CONTACTS: u32 = 192;
+    BATCH_BODIES: u32 = 16384 / size_of::<Spatial>() as u32 - 2 * BATCH_CONTACTS;
+    HEADER_WORDS: u32 = 4;
+    REFINEMENTS: u32 = MAX_REFINEMENT + 1;
+
     /// Indices into the buffer `counters`. `HALF_DEGREE_COUNTER` counts the bodies that are halfway to `HIGH_DEGREE`.
     PAIR_COUNTER: u32 = 0;
     CANDIDATE_COUNTER: u32 = 1;
     HIDDEN_DEPTH_COUNTER: u32 = 2;
     HIGH_DEGREE_COUNTER: u32 = 3;
     HALF_DEGREE_COUNTER: u32 = 4;
-    AWAKE_COUNTER: u32 = 5;
+    /// `Params::passes`, as the islands need it.
+    PASSES_COUNTER: u32 = 5;
     EVENT_COUNTER: u32 = 6;
     IGNORED_COUNTER: u32 = 7;
     /// The highest `blowup_rank_of` any body.
@@ -91,10 +99,14 @@ constants! {
     FOUND_PART_COUNTER: u32 = 13;
     TURNING_COUNTER: u32 = 14;
     STRAIN_COUNTER: u32 = 15;
-    /// The highest refinement that an island needs. The counts of awake bodies with each refinement above zero follow.
-    NEEDED_COUNTER: u32 = 16;
+    BATCH_COUNTER: u32 = 16;
+    BATCHED_BODY_COUNTER: u32 = 17;
+    BATCHED_CONTACT_COUNTER: u32 = 18;
+    EXTRA_PASS_COUNTER: u32 = 19;
+    /// The awake bodies with each refinement.
+    AWAKE_COUNTERS: u32 = 20;
     /// The lists of high-degree bodies and overflow tasks follow the counters, as their kernels have no free binding.
-    COUNTERS: u32 = NEEDED_COUNTER + 1 + MAX_REFINEMENT;
+    COUNTERS: u32 = AWAKE_COUNTERS + REFINEMENTS;
 
     /// The kinds of edit task.
     EDIT_MOTION: u32 = 0;
@@ -222,18 +234,24 @@ record! {
         zero: u32,
         articulations: u32,
         looped_structures: u32,
-        /// A flag: the job has the kernels that find the islands' needs.
-        finds_needs: u32,
+        substeps: u32,
         /// See `Settings::max_refinement`.
         max_refinement: u32,
-        /// The highest refinement for which the job has passes.
-        refinement: u32,
+        /// The number of refinements for which the job has passes. With none, it can solve only batches.
+        passes: u32,
         /// A flag: some body has a least number of substeps.
         min_substeps: u32,
+        /// The bits in a collider's slot.
+        slot_bits: u32,
+        /// See `limits::max_touching`.
+        max_touching: u32,
+        spare: UVec2,
     }
 
     /// The device's progress and counts. Only the capacity checks write it, and every step reads it back.
     Status {
+        /// The number of bodies that the last step moved, by refinement.
+        awake: UVec4,
         /// The number of the last finished job, and of the last job that has applied its edits.
         done: u32,
         edited: u32,
@@ -267,8 +285,6 @@ record! {
         found_turning: u32,
         found_overflow_tasks: u32,
         found_events: u32,
-        /// The number of bodies that the last step moved.
-        awake: u32,
         /// The number of joint edges, including those of free slots. Zero in a stopped job.
         edges: u32,
         /// How many of `found_pairs` are between bodies that ignore each other.
@@ -279,13 +295,17 @@ record! {
         tries: u32,
         /// The number of bodies that had a fault in the last try.
         found_faults: u32,
-        found_refinement: u32,
+        found_passes: u32,
         /// Whether any awake manifold needs more substeps.
         is_strained: u32,
-        /// The number of bodies that the last step moved with each refinement above zero.
-        refined: UVec3,
-        /// `Params::refinement` in the last try that got to its end. It shows that a replay with more has made progress.
-        tried_refinement: u32,
+        /// The manifolds that were built, and the bodies and contacts in batches.
+        built: u32,
+        batched_bodies: u32,
+        batched_contacts: u32,
+        /// Over the bodies outside the batches, the sum of their further substeps, in units of the world's.
+        extra_passes: u32,
+        /// `Params::passes` in the last try that got to its end. It shows that a replay with more has made progress.
+        tried_passes: u32,
     }
 
     /// A persistent constraint's edge in one step's constraint graph.

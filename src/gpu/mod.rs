@@ -10,6 +10,7 @@ mod constraints;
 mod context;
 mod edits;
 mod event_buffers;
+mod forecast;
 mod jobs;
 pub mod layout;
 mod module;
@@ -17,7 +18,6 @@ mod phases;
 mod pipeline_cache;
 mod readback;
 mod recorder;
-mod refinement;
 mod report;
 mod runner;
 #[cfg(test)]
@@ -26,7 +26,6 @@ mod source;
 mod stage;
 mod ticket;
 mod timer;
-#[cfg(test)]
 mod traffic;
 
 pub use access::{Access, dispatch};

@@ -4,7 +4,7 @@
 //! would cost a hidden second dispatch, for wgpu's validation.
 
 use super::buffers::{Move, Name};
-use super::capacity::{Capacity, segments};
+use super::capacity::{Capacity, batches, segments};
 use super::constraints::{self, Sizes, Stage};
 use super::jobs::{Job, Step};
 use super::layout::*;
@@ -77,7 +77,7 @@ pub fn kernels(step: Option<&Step>) -> impl Iterator<Item = &'static str> + use<
     let others = ["end_idle_step", "move_quads", "end_move", "publish_poses"];
     let mut plan = Plan::new(Capacity::at_limit(u32::MAX.into()));
     // Any step may get an event buffer, to report a body's fault.
-    step.iter().for_each(|step| plan.step(&Step { finds_needs: true, ..**step }, true, None));
+    step.iter().for_each(|step| plan.step(&Step { passes: 1, ..**step }, true, None));
     edits.into_iter().chain(others).chain(plan.dispatches.into_iter().map(|dispatch| dispatch.call.kernel))
 }
 
@@ -123,8 +123,7 @@ impl Plan {
         self.phase = Phase::Pairs;
         self.each(call("sweep_bounds"), step.moving_colliders);
         self.each(call("fill_grid"), step.moving_colliders.max(if step.slots.joints > 0 { step.ignored } else { 0 }));
-        let bytes = bytes_in(step.colliders.saturating_sub(1));
-        let sort = Sort::new(Name::Pairs, self.capacity.pairs, (0..bytes).chain(4..4 + bytes));
+        let sort = Sort::new(Name::Pairs, self.capacity.pairs, 0..step.slot_bits().div_ceil(4));
         self.each(sort.filled_by("find_pairs"), step.moving_colliders);
         self.groups(sort.filled_by("find_more_pairs"), self.capacity.overflow_tasks);
         self.one_thread("check_pairs");
@@ -177,30 +176,30 @@ impl Plan {
         let sort = Sort::new(Name::Graph, ends, 0..bytes_in(sizes.step.bodies));
         self.each(sort.filled_by("list_links"), ends);
         self.sort(&sort);
-        self.each(call("weigh_links"), ends);
         let bodies = sizes.step.moving_bodies;
         self.each(call("find_spans"), bodies);
-        if sizes.step.finds_needs {
-            self.each(call("clear_needs"), bodies);
-            self.each(call("link_islands"), sizes.constraints());
-            self.each(call("gather_needs"), bodies);
-            self.each(call("refine_islands"), bodies.max(sizes.contacts));
-        }
+        self.groups(call("pack_islands"), ends.max(bodies).div_ceil(SUM_THREADS.into()));
+        self.sum_chunks(sizes);
+        let groups = bodies.max(sizes.contacts).div_ceil(SUM_THREADS.into());
+        self.groups(call("tag_islands"), groups.max(self.capacity.high_degree));
     }
 
     fn prepare(&mut self, sizes: &Sizes<'_>) {
         self.phase = Phase::Prepare;
-        self.gather(call("prepare_bodies"), sizes);
+        self.each(call("prepare_bodies"), sizes.step.moving_bodies);
         self.stages(sizes, [Stage::Prepare], 0);
         self.stages(sizes, [Stage::WarmStart], WARM_START);
-        self.body_pass(Publish::FirstPrediction, 0, sizes);
     }
 
     fn substeps(&mut self, sizes: &Sizes<'_>) {
         self.phase = Phase::Substeps;
         let substeps = sizes.step.settings.substeps;
+        self.groups(call("solve_batches"), batches(sizes.step.moving_bodies, sizes.contacts));
+        if sizes.step.passes > 0 {
+            self.body_pass(Publish::FirstPrediction, 0, sizes);
+        }
         // The islands that are at least so refined go on from where the others stopped.
-        for refinement in 0..=sizes.step.refinement {
+        for refinement in 0..sizes.step.passes {
             let (argument, end) = (PASS_MODES * refinement, substeps << refinement);
             for substep in if refinement == 0 { 1 } else { end / 2 + 1 }..=end {
                 self.stages(sizes, [Stage::Solve], argument + u32::from(substep == 1));
@@ -235,7 +234,9 @@ impl Plan {
             dispatch.own.extend(event_buffer.map(|buffer| (Resource::Target, buffer.clone())));
         }
         self.stages(sizes, [Stage::Commit], 0);
-        self.gather(call("move_bodies"), sizes);
+        self.sum_chunks(sizes);
+        self.groups(call("sum_high_degree"), self.capacity.high_degree);
+        self.each(call("move_bodies"), step.moving_bodies);
         self.each(call("restore_momentum"), 2 * sizes.constraints());
         self.each(call("mark_fast_colliders"), step.moving_colliders);
         let sweep =
@@ -262,13 +263,6 @@ impl Plan {
         self.sum_chunks(sizes);
         let groups = self.capacity.high_degree + sizes.step.moving_bodies.div_ceil(SUM_THREADS.into());
         self.groups(Call { argument: publish as u32 + PASS_MODES * refinement, ..call("body_pass") }, groups);
-    }
-
-    /// Dispatches a kernel in which each body sums its impulses, other than the body pass.
-    fn gather(&mut self, kernel: Call, sizes: &Sizes<'_>) {
-        self.sum_chunks(sizes);
-        self.groups(call("sum_high_degree"), self.capacity.high_degree);
-        self.each(kernel, sizes.step.moving_bodies);
     }
 
     fn sum_chunks(&mut self, sizes: &Sizes<'_>) {

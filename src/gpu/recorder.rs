@@ -5,7 +5,7 @@ use super::phases::{self, Call, Dispatch};
 use super::report::{Report, Summary, Watched};
 use super::timer::{self, Timed, Timer};
 use super::{Context, Resource, STEP_MODULE, access, backlog::Backlog, capacity::Capacity};
-use super::{event_buffers::EventBuffers, jobs::Job, layout::Params, module::Kernel};
+use super::{event_buffers::EventBuffers, jobs::Job, layout::Params, module::Kernel, traffic::Traffic};
 use crate::{Phase, Result};
 use bytemuck::{bytes_of, cast_slice};
 use std::{collections::HashMap, sync::Arc};
@@ -77,7 +77,9 @@ impl Recorder {
             }
             let timed = self.passes(encoder, &plan, i + 1 == count && job.step.is_some())?;
             let (dispatches, watched) = (plan.len() as u32, self.watched.clone());
-            summary = Summary { job: number, dispatches, bytes_uploaded, timed, watched, event_buffers: Vec::new() };
+            let traffic = Traffic::of(&plan);
+            summary =
+                Summary { job: number, dispatches, traffic, bytes_uploaded, timed, watched, event_buffers: Vec::new() };
         }
         let new = jobs.unrecorded().filter_map(|(number, job)| Some((number, job.event_buffer.clone()?)));
         summary.event_buffers = event_buffers.unread().chain(new).collect();
@@ -92,7 +94,8 @@ impl Recorder {
         let (upload, head) = (access.upload(&bytes)?, size_of::<Params>() as u64);
         encoder.copy_buffer_to_buffer(&upload, 0, self.buffers.get(Name::Params), 0, head);
         encoder.copy_buffer_to_buffer(&upload, head, self.buffers.get(Name::Edits), 0, upload.size() - head);
-        for counters in [Name::Counters, Name::Levels, Name::Buckets, Name::Ccd].into_iter().filter(|_| !job.idle) {
+        for counters in [Name::Counters, Name::Levels, Name::Buckets, Name::Published].into_iter().filter(|_| !job.idle)
+        {
             encoder.clear_buffer(self.buffers.get(counters), 0, None);
         }
         Ok(upload.size())
@@ -103,9 +106,14 @@ impl Recorder {
         let module = self.context.compiler.module(STEP_MODULE)?;
         let timer = self.timer.as_ref().filter(|_| time);
         let by_kernel = timer.is_some() && self.times_kernels && plan.len() <= timer::MAX_PASSES;
-        let mut timed = Vec::new();
+        let (mut timed, mut has_batches) = (Vec::new(), false);
         for dispatches in plan.chunk_by(|a, b| a.phase == b.phase && !by_kernel) {
             let Dispatch { phase, call, .. } = dispatches[0];
+            // CCD starts from zeros, in the buffer that held the batches.
+            has_batches |= phase == Phase::Links;
+            if phase == Phase::Finish && std::mem::take(&mut has_batches) {
+                encoder.clear_buffer(self.buffers.get(Name::Ccd), 0, None);
+            }
             let timestamp_writes = timer.map(|timer| timer.writes(timed.len()));
             timed.extend(timer.map(|_| (phase, by_kernel.then_some(call.kernel))));
             let descriptor = wgpu::ComputePassDescriptor { label: Some(phase.name()), timestamp_writes };

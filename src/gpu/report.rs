@@ -2,7 +2,7 @@
 
 use super::buffers::{Buffers, Name};
 use super::timer::{self, Timed, Timer, Times};
-use super::{Access, Readback, layout::Status};
+use super::{Access, Readback, layout::Status, traffic::Traffic};
 use crate::state::{Pose, Velocity};
 use crate::{BodyHandle, BodyState, Result};
 use bytemuck::{Pod, pod_read_unaligned};
@@ -48,6 +48,7 @@ pub struct Summary {
     /// The number of the last job. The dispatches, bytes and timed passes are those of that job alone.
     pub job: u32,
     pub dispatches: u32,
+    pub traffic: Traffic,
     pub bytes_uploaded: u64,
     /// The passes that are timed, in the order of their timestamps.
     pub timed: Vec<Timed>,

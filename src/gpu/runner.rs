@@ -3,7 +3,7 @@
 use super::access::{Access, failure};
 use super::backup::{Backup, MAX_REFRESHES, Refresh, apply_lasting};
 use super::constraints::{self, contact::MANIFOLDS};
-use super::refinement::Forecast;
+use super::forecast::Forecast;
 use super::report::{Readings, Report, Summary, Watched};
 use super::{Context, Readback, Ticket, backlog::Backlog, buffers::Name, capacity::Capacity};
 use super::{event_buffers::EventBuffers, jobs::Job, layout::Status, recorder::Recorder, timer::Times};
@@ -132,7 +132,7 @@ impl Runner {
         let Carried { motion, manifolds, .. } = &self.backup.carried;
         self.manifolds = manifolds.len() as u64;
         let last = manifolds.iter().map(Manifold::last_refinement).fold(0, u32::max);
-        self.forecast.note(manifolds.iter().any(Manifold::is_strained), last, 0);
+        self.forecast.note_passes(last + u32::from(last > 0), 0);
         let slots = motion.caches.slots();
         let (bodies, contacts) = (motion.poses.len() as u64, self.manifolds);
         self.reserve_for(Capacity { bodies, slots, contacts, manifolds: contacts, ..Capacity::default() })?;
@@ -177,13 +177,22 @@ impl Runner {
             let sources = sources.filter(|_| self.reporting && !idle);
             job.event_buffer = sources.map(|count| self.event_buffers.buffer(&self.access, count)).transpose()?;
             job.idle = idle;
-            job.refine(&self.forecast);
         }
         jobs.last_mut().into_iter().for_each(|job| job.edits = std::mem::take(edits));
         self.backup.age += jobs.iter().filter(|job| job.step.is_some()).count() as u64;
         jobs.into_iter().for_each(|job| self.jobs.push(job));
+        self.plan_passes();
         self.recorder.watched = watched;
         Ok(())
+    }
+
+    /// Gives the steps that are yet to be recorded the passes that they are expected to need.
+    fn plan_passes(&mut self) {
+        let (is_edited, capacity) = (self.jobs.iter().any(Job::may_wake), self.recorder.buffers.capacity);
+        let recorded = self.jobs.iter().count() - self.jobs.unrecorded().len();
+        for step in self.jobs.iter_mut().skip(recorded).filter_map(|job| job.step.as_mut()) {
+            step.passes = self.forecast.passes(step, capacity, is_edited);
+        }
     }
 
     /// Returns the backup, with the lasting edits of every queued job applied.
@@ -338,13 +347,14 @@ impl Runner {
         let bytes_read_back = report.readback.bytes() + refresh.as_ref().map_or(0, Refresh::bytes);
         let (summary, Readings { status, states, times, event_buffers }, buffer) =
             self.access.guarded(|| report.read(&self.access))?;
-        let Summary { job, dispatches, bytes_uploaded, watched, .. } = summary;
+        let Summary { job, dispatches, traffic, bytes_uploaded, watched, .. } = summary;
         self.recorder.spare.push(buffer);
         self.recorder.buffers.moves.finish(status.moved).for_each(drop);
         let (mut stepped, steps_before) = (None, self.stats.steps);
         for (number, Job { step, event_buffer, edits, .. }) in self.jobs.finish(status.done) {
             apply_lasting(&mut self.backup.carried.motion, &edits);
-            (self.manifolds, self.asleep) = (status.manifolds.into(), step.is_some() && status.awake == 0);
+            (self.manifolds, self.asleep) =
+                (status.manifolds.into(), step.is_some() && status.awake.element_sum() == 0);
             stepped = step.or(stepped);
             self.stats.steps += u64::from(step.is_some());
             if let Some((step, event_buffer)) = step.zip(event_buffer) {
@@ -366,20 +376,15 @@ impl Runner {
             self.latest = Some(Observation { step: self.stats.steps, handles: watched.handles, states });
         }
         if let Some(step) = stepped {
-            self.forecast.note(
-                status.is_strained != 0,
-                status.found_refinement,
-                (self.stats.steps - steps_before) as u32,
-            );
+            self.forecast.note(&status, (self.stats.steps - steps_before) as u32);
             let before = std::mem::replace(&mut self.found, Capacity::found(&status));
             self.request(self.recorder.buffers.capacity.ahead_of(self.found, before));
             let stats = &mut self.stats;
-            (stats.awake, stats.contacts) = (status.awake as usize, status.found_contacts as usize);
-            let [two, four, eight] = status.refined.to_array().map(|count| count as usize);
-            stats.substeps = (step.settings.substeps, [stats.awake - two - four - eight, two, four, eight]);
+            (stats.awake, stats.contacts) = (status.awake.element_sum() as usize, status.found_contacts as usize);
+            stats.substeps = (step.settings.substeps, status.awake.to_array().map(|count| count as usize));
             stats.pairs = (status.found_pairs - status.ignored_pairs) as usize;
             (stats.dispatches, stats.bytes_uploaded) = (dispatches, bytes_uploaded);
-            stats.bytes_read_back = bytes_read_back;
+            (stats.bytes_read_back, stats.bytes_moved) = (bytes_read_back, traffic.bytes(&step, &status));
             if let Some(Times { phases, kernels }) = times {
                 (stats.phase_times, stats.kernel_times) = (Some(phases), kernels);
             }
@@ -398,8 +403,9 @@ impl Runner {
     fn replay(&mut self, status: &Status, by_host: bool) -> Result<()> {
         self.stats.replays += 1;
         self.rewind();
-        self.forecast.note(status.is_strained != 0, status.found_refinement, 0);
-        self.jobs.iter_mut().for_each(|job| job.refine(&self.forecast));
+        // A job that has outgrown a buffer stopped before it found its islands.
+        self.forecast.note_passes(status.found_passes.max(1), 0);
+        self.plan_passes();
         let (current, found) = (self.recorder.buffers.capacity, Capacity::found(status));
         self.request(current.ahead_of(found, found));
         if found.pairs > current.pairs {
@@ -407,12 +413,19 @@ impl Runner {
             let (contacts, manifolds) = (found.pairs, self.manifolds + found.pairs);
             self.request(Capacity { contacts, manifolds, ..Capacity::default() });
         }
-        let grown = self.check_progress(status, by_host).and_then(|()| self.reserve_for(found));
+        let checked = self.check_touching(status).and_then(|()| self.check_progress(status, by_host));
+        let grown = checked.and_then(|()| self.reserve_for(found));
         grown.and_then(|()| self.grow_event_buffers(status)).inspect_err(|_| {
             // The steps cannot run, so drop them. The jobs still apply their edits.
             (self.stopped, self.desired) = (None, Capacity::default());
             self.jobs.iter_mut().for_each(|job| job.step = None);
         })
+    }
+
+    fn check_touching(&self, status: &Status) -> Result<()> {
+        let limit = self.jobs.iter().next().and_then(|job| job.step).map_or(usize::MAX, |step| step.max_touching());
+        let touching = status.found_contacts.min(status.found_pairs) as usize;
+        if touching > limit { Err(Error::TooManyPairs { limit }) } else { Ok(()) }
     }
 
     /// A replay has more capacity or fewer bodies than the try before it, so stopping with equal counts is an error.

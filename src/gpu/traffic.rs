@@ -1,11 +1,15 @@
-//! Estimates the memory traffic of a step of stacked boxes, and checks the table in `docs/performance.md`.
+//! Estimates a step's memory traffic, from the kernels that it ran, their records and its counts.
 //!
-//! A record counts once for each kernel that uses it: other threads that need it are nearby, and hit the cache.
+//! A record counts once for each kernel that uses it: other threads that need it are nearby, and hit the cache. Searches,
+//! shape data, edits, and the work for only a few items are left out.
 
-use super::constraints::contact::*;
+use super::constraints::{contact::*, persistent};
+use super::jobs::Step;
 use super::layout::*;
+use super::phases::Dispatch;
+use crate::Phase;
 use crate::state::{Body, Bounds, Collider, Manifold, Pose, Spatial, Velocity};
-use crate::{Phase, Settings};
+use Count::*;
 
 const WORD: usize = 4;
 /// An item of a sort.
@@ -24,67 +28,152 @@ const SPAN: usize = size_of::<Span>();
 const SOLVER_BODY: usize = BODY_QUADS as usize * QUAD;
 const FRAME: usize = FRAME_QUADS as usize * QUAD;
 const CONTACT_STATE: usize = STATE_QUADS as usize * QUAD;
-/// Each wall of `walls` has 55 boxes and 145 manifolds.
-const MANIFOLDS_EACH: f64 = 145.0 / 55.0;
+/// What a substep reads and writes of a body, and of a contact without its impulses.
+const BODY_SUBSTEP: usize = SPAN + SOLVER_BODY + 4 * QUAD + SPATIAL;
+const CONTACT_SUBSTEP: usize = FRAME + 2 * CONTACT_STATE;
 
-/// The bytes that a kernel reads and writes per body, then the bytes that it reads and writes per manifold.
-type Bytes = [usize; 4];
-
-fn sort(items: usize, passes: usize) -> Bytes {
-    [0, 0, items * (passes + 1) * ITEM, items * passes * (ITEM + WORD)]
+/// The things that a kernel moves bytes for.
+#[derive(Clone, Copy)]
+enum Count {
+    Bodies,
+    Awake,
+    Colliders,
+    Pairs,
+    Candidates,
+    /// The manifolds that are built anew, and those that change their place.
+    Built,
+    Moved,
+    Contacts,
+    Constraints,
+    Links,
+    BatchedBodies,
+    BatchedContacts,
+    /// What is outside the batches, times its substeps over the world's.
+    PassBodies,
+    PassContacts,
+    /// The bytes in the buffers of the persistent constraints, plain and weighted in the same way.
+    Persistent,
+    PassPersistent,
 }
 
-/// Assumes three-byte slot indices, that every manifold is reused, and that sleep is off.
-fn kernels(phase: Phase) -> Vec<Bytes> {
-    let body_pass = [SPAN + SOLVER_BODY, 4 * QUAD + SPATIAL, 2 * SPATIAL, 0];
-    let contact_pass = [SPATIAL, 0, FRAME + CONTACT_STATE, CONTACT_STATE + 2 * SPATIAL];
-    match phase {
-        Phase::Pairs => vec![
-            [WORD + COLLIDER + VELOCITY + POSE, BOUNDS + QUAD, 0, 0],
-            [BOUNDS + QUAD, QUAD + 3 * WORD, 0, 0],
-            [BOUNDS + 2 * QUAD + COLLIDER, 0, 0, ITEM],
-            sort(1, 6),
-        ],
-        Phase::Contacts => {
-            vec![[SECTOR, 0, ITEM, QUAD], [COLLIDER + POSE + VELOCITY, 0, QUAD + MANIFOLD, 8 * QUAD + ITEM], sort(1, 1)]
+/// The bytes that a step moves for each thing of every [`Count`].
+#[derive(Default)]
+pub struct Traffic([usize; PassPersistent as usize + 1]);
+
+impl Traffic {
+    pub fn of(plan: &[Dispatch]) -> Self {
+        let mut traffic = Self::default();
+        // The passes of refined islands are in the counts.
+        let is_counted = |it: &&Dispatch| it.phase != Phase::Substeps || it.call.argument < PASS_MODES;
+        for Dispatch { phase, call, .. } in plan.iter().filter(is_counted) {
+            let mut add = |&(count, bytes): &(Count, usize)| traffic.0[count as usize] += bytes;
+            let sorted = match phase {
+                Phase::Pairs => Pairs,
+                Phase::Contacts => Candidates,
+                Phase::Wake => Contacts,
+                _ => Links,
+            };
+            match call.kernel {
+                "count_digits" => add(&(sorted, ITEM)),
+                "move_by_digit" => add(&(sorted, 2 * ITEM + WORD)),
+                kernel => bytes_of(*phase, kernel).iter().for_each(add),
+            }
         }
-        Phase::Wake => vec![[VELOCITY, 0, 2 * SECTOR, 0], [VELOCITY, 0, ITEM + 3 * SECTOR, ITEM], sort(1, 1)],
-        Phase::Links => vec![
-            [2 * SECTOR, 0, ITEM + SECTOR, 2 * ITEM],
-            sort(2, 3),
-            [2 * SECTOR, 0, 3 * ITEM + SECTOR, 2 * (WORD + SPATIAL)],
-            [WORD + VELOCITY, SPAN + WORD, 2 * ITEM, 0],
-        ],
-        Phase::Prepare => vec![
-            [SPAN + BODY + POSE + VELOCITY + SPATIAL, SOLVER_BODY + SPATIAL, 2 * SPATIAL, 0],
-            [3 * QUAD + SPATIAL, 0, 2 * ITEM + MANIFOLD, FRAME + CONTACT_STATE + 2 * SPATIAL],
-            [0, 0, 3 * ITEM, 0],
-            body_pass,
-        ],
-        Phase::Substeps => [contact_pass, body_pass].repeat(Settings::default().substeps as usize),
-        Phase::Finish => vec![
-            [SPAN + VELOCITY + 3 * QUAD + POSE, WORD, 0, 0],
-            [0, 0, ITEM + CONTACT_STATE + 2 * SECTOR, 4 * QUAD],
-            [SPAN + BODY + POSE + 4 * QUAD + VELOCITY, 2 * POSE + VELOCITY, 0, 0],
-            [BOUNDS + COLLIDER + 2 * POSE + SPAN + WORD, 2 * WORD, 0, 0],
-            [SPAN, SPATIAL, 3 * ITEM + 2 * SECTOR, 0],
-        ],
-        _ => Vec::new(),
+        traffic
+    }
+
+    pub fn bytes(&self, step: &Step, status: &Status) -> u64 {
+        let awake = status.awake.element_sum();
+        let unbatched = awake.saturating_sub(status.batched_bodies);
+        let passes = f64::from(unbatched + status.extra_passes) / f64::from(unbatched.max(1));
+        let slot_bytes = |buffers: &[super::buffers::Spec]| buffers.iter().map(|spec| spec.stride as u64).sum::<u64>();
+        let persistent: u64 = persistent().map(|(own, buffers)| own.kind.of(&step.slots) * slot_bytes(buffers)).sum();
+        // On average, half of the manifolds come after the first that is added or dropped.
+        let is_shifted = status.found_manifolds - status.built != status.contacts;
+        let counts = [
+            (Bodies, status.bodies),
+            (Awake, awake),
+            (Colliders, status.colliders),
+            (Pairs, status.pairs),
+            (Candidates, status.candidates),
+            (Built, status.built),
+            (Moved, status.built.max(status.contacts / 2 * u32::from(is_shifted))),
+            (Contacts, status.contacts),
+            (Constraints, status.constraints),
+            (Links, 2 * (status.constraints + status.edges)),
+            (BatchedBodies, status.batched_bodies),
+            (BatchedContacts, status.batched_contacts),
+        ];
+        let weighted = [
+            (PassBodies, passes * f64::from(unbatched)),
+            (PassContacts, passes * f64::from(status.constraints.saturating_sub(status.batched_contacts))),
+            (Persistent, persistent as f64),
+            (PassPersistent, passes * persistent as f64),
+        ];
+        let counts = counts.into_iter().map(|(count, number)| (count, number.into())).chain(weighted);
+        counts.map(|(count, number)| self.0[count as usize] as f64 * number).sum::<f64>() as u64
     }
 }
 
-fn row(name: &str, kernels: &[Bytes]) -> String {
-    let [a, b, c, d] = [0, 1, 2, 3].map(|column| kernels.iter().map(|kernel| kernel[column]).sum::<usize>());
-    // At 1 TB/s, a billion bytes take a millisecond.
-    let [some, many] = [250e3, 1e6].map(|boxes| boxes * ((a + b) as f64 + (c + d) as f64 * MANIFOLDS_EACH) / 1e9);
-    format!("| {name} | {a} | {b} | {c} | {d} | {some:.2} | {many:.1} |\n")
+/// The bytes that one dispatch reads and writes. Where several kernels share a job, the one that always runs has it all.
+fn bytes_of(phase: Phase, kernel: &str) -> &'static [(Count, usize)] {
+    match kernel {
+        // The buffers that are cleared before it.
+        "begin_job" => &[(Bodies, SPATIAL + CCD_WORDS as usize * WORD), (Colliders, 6 * WORD)],
+        "sweep_bounds" => &[(Colliders, WORD + COLLIDER + VELOCITY + POSE + BOUNDS + 2 * QUAD)],
+        "fill_grid" => &[(Colliders, BOUNDS + 2 * QUAD + 3 * WORD)],
+        "find_pairs" => &[(Colliders, BOUNDS + 3 * QUAD + COLLIDER), (Pairs, ITEM)],
+        "list_candidates" => &[(Colliders, SECTOR), (Pairs, ITEM), (Candidates, QUAD)],
+        "keep_manifolds" => {
+            &[(Colliders, COLLIDER + POSE + VELOCITY), (Candidates, QUAD + ITEM), (Contacts, MANIFOLD + 8 * QUAD)]
+        }
+        "collide_boxes" => &[(Built, WORD + QUAD + ITEM + 2 * MANIFOLD + COLLIDER + POSE + VELOCITY)],
+        "request_wakes" => &[(Bodies, VELOCITY), (Contacts, 2 * SECTOR), (Built, 2 * SECTOR)],
+        "list_constraints" => &[(Bodies, VELOCITY + 2 * SECTOR), (Contacts, 2 * ITEM + 3 * SECTOR)],
+        "list_links" => &[(Awake, 2 * SECTOR + 2 * SPATIAL), (Constraints, ITEM + SECTOR), (Links, ITEM + WORD)],
+        "find_spans" => &[(Bodies, WORD + VELOCITY + SPAN + SPATIAL), (Links, ITEM)],
+        "pack_islands" => &[(Bodies, SPAN + SPATIAL), (Links, ITEM + 2 * WORD + SPATIAL)],
+        "tag_islands" => &[(Bodies, SPAN + SPATIAL + QUAD + WORD), (Constraints, 2 * ITEM + SECTOR + WORD)],
+        "prepare_bodies" => {
+            &[(Bodies, SPAN + BODY + POSE + VELOCITY + 2 * SPATIAL + QUAD + SOLVER_BODY), (Links, SPATIAL)]
+        }
+        "occlude_contacts" => &[(Constraints, ITEM), (Links, ITEM)],
+        "prepare_contacts" => {
+            &[(Awake, 5 * QUAD), (Constraints, 2 * ITEM + MANIFOLD + FRAME + CONTACT_STATE + 2 * SPATIAL)]
+        }
+        "prepare_turning" => &[(Constraints, QUAD)],
+        "solve_batches" => {
+            &[(BatchedBodies, WORD + BODY_SUBSTEP), (BatchedContacts, WORD + CONTACT_SUBSTEP + 2 * SPATIAL)]
+        }
+        "contact_pass" => &[(PassBodies, SPATIAL), (PassContacts, CONTACT_SUBSTEP + 2 * SPATIAL)],
+        "body_pass" if phase == Phase::Bounce => &[(Awake, BODY_SUBSTEP), (Links, SPATIAL)],
+        "body_pass" => &[(PassBodies, BODY_SUBSTEP), (PassContacts, 2 * SPATIAL)],
+        "restitution_pass" => &[(Constraints, QUAD), (Links, WORD + SPATIAL)],
+        "solve_joints_wheels" | "solve_articulations" if phase == Phase::Substeps => &[(PassPersistent, 1)],
+        "list_joints_wheels" | "cache_joints_wheels" => &[(Persistent, 1)],
+        "write_contact_forces" => &[(Constraints, ITEM + CONTACT_STATE + MANIFOLD + SECTOR)],
+        "contact_events" => &[(Contacts, ITEM + SECTOR)],
+        "find_faults" => &[(Awake, SPAN + VELOCITY + 4 * QUAD + POSE + WORD)],
+        "cache_contacts" => &[(Awake, SECTOR), (Constraints, ITEM + CONTACT_STATE + 6 * SECTOR + 6 * QUAD)],
+        "move_bodies" => &[(Awake, SPAN + BODY + 3 * POSE + 8 * QUAD + 2 * VELOCITY)],
+        "restore_momentum" => &[(Awake, QUAD), (Links, ITEM)],
+        "mark_fast_colliders" => &[(Colliders, BOUNDS + COLLIDER + 2 * POSE + SECTOR + WORD)],
+        "sweep_primitives" | "sweep_general" => &[(Colliders, WORD)],
+        "finish_contacts" => &[(Contacts, 2 * ITEM)],
+        "finish_bodies" => &[(Bodies, SPAN + SECTOR)],
+        "settle_bodies" => &[(Bodies, SPAN), (Awake, SPATIAL)],
+        "stage_manifolds" | "store_manifolds" => &[(Contacts, ITEM), (Moved, 2 * MANIFOLD)],
+        _ => &[],
+    }
 }
 
 #[test]
-fn the_page_has_the_estimate_for_todays_records() {
-    let phases = Phase::ALL.iter().map(|&phase| (phase.name(), kernels(phase))).filter(|(_, list)| !list.is_empty());
-    let all: Vec<_> = phases.clone().flat_map(|(_, kernels)| kernels).collect();
-    let table: String = phases.chain([("all", all)]).map(|(name, kernels)| row(name, &kernels)).collect();
-    let page = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/performance.md")).unwrap();
-    assert!(page.replace('\r', "").contains(&table), "docs/performance.md should have these rows:\n{table}");
+fn every_kernel_with_an_estimate_exists() {
+    let kernels = super::Source::step().kernels().unwrap();
+    let source = include_str!("traffic.rs").split("#[test]").next().unwrap();
+    let named: Vec<_> = source.split('"').skip(1).step_by(2).collect();
+    assert!(named.len() > 30);
+    for name in named {
+        assert!(kernels.iter().any(|(kernel, _)| kernel == name), "{name}");
+    }
 }

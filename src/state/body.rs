@@ -3,7 +3,7 @@
 use super::{ASLEEP, HAS_JOINT, MIN_INERTIA_RATIO};
 use crate::wgsl::{constants, record};
 use crate::{BodyState, Fault, JointFrame};
-use glam::{BVec3, Mat3, Mat3A, Quat, UVec2, Vec3, Vec3A};
+use glam::{BVec3, Mat3, Mat3A, Quat, Vec3, Vec3A};
 
 constants! {
     /// The body kinds. `FREE` marks an unused slot, and is zero so that fresh memory is empty.
@@ -102,7 +102,9 @@ record! {
         /// One over the diameter of the sphere inside its thinnest collider, 1/m. See also `SMALL_REACH`.
         inverse_thickness: f32,
         min_substeps: u32,
-        spare: UVec2,
+        /// Its weight in the choice of its island's substeps.
+        votes: u32,
+        spare: u32,
     }
 }
 

@@ -182,6 +182,7 @@ impl Body {
         // A body with no collider can still rotate, so it needs a reach for the sleep test.
         let [reach, eccentricity, inverse_thickness] =
             pieces.map(extents).reduce(Vec3::max).map_or([FULL_SIZE, 0.0, 0.0], Vec3::into);
+        let inverse_thickness = inverse_thickness * (SMALL_REACH / reach).max(1.0).sqrt();
         let pace = if desc.can_sleep { (reach / FULL_SIZE).sqrt() } else { 0.0 };
         Self {
             inverse_inertia: mass.moments.recip(),
@@ -196,7 +197,8 @@ impl Body {
             reach,
             sleep_speed: SLEEP_SPEED * pace.min(1.0),
             eccentricity,
-            inverse_thickness: inverse_thickness * (SMALL_REACH / reach).max(1.0).sqrt(),
+            inverse_thickness,
+            votes: votes_for(inverse_thickness),
             min_substeps: desc.min_substeps,
             ..Self::zeroed()
         }

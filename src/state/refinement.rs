@@ -17,6 +17,8 @@ constants! {
     /// An island may have under one contact over that for this many bodies. One with four times the strain counts four times.
     /// Any large pile has a few, often wedged, and then no stiffness would part them.
     BODIES_PER_STRAINED: u32 = 8;
+    /// A count of strained contacts is cut to this, so that their weighted sum fits a word.
+    MAX_STRAINED: u32 = 1 << 27;
     /// A contact's need falls only once in this many steps, and by one. A stack that sways is unloaded for a moment, and
     /// would sink in as its load comes back.
     REFINEMENT_INTERVAL: u32 = 32;
@@ -29,6 +31,16 @@ constants! {
 /// A body with a smaller reach, m, counts as thinner, by the square root of the ratio. Its load builds up within a step or
 /// two, and grains that are pressed in before their substeps rise stay wedged.
 pub const SMALL_REACH: f32 = 0.25;
+
+/// In those counts a body that is thinner than this, m, has more votes, by the square of the ratio, and so have its contacts.
+/// Otherwise a large pile would outvote the coins that lie on it.
+const ONE_VOTE_THICKNESS: f32 = 0.125;
+/// The votes of all the bodies that a GPU can hold fit a word.
+const MAX_VOTES: u32 = 256;
+
+pub fn votes_for(inverse_thickness: f32) -> u32 {
+    ((ONE_VOTE_THICKNESS * inverse_thickness).powi(2) as u32).clamp(1, MAX_VOTES)
+}
 
 /// The number of substep counts that one step can have.
 pub const REFINEMENTS: usize = MAX_REFINEMENT as usize + 1;
@@ -44,17 +56,18 @@ fn refinement_for(strain: f32, now: u32) -> u32 {
 /// What the parts of an island ask for.
 #[derive(Clone, Copy, bytemuck::Zeroable)]
 pub struct Needs {
-    /// The number of its contacts that need each refinement.
+    /// The votes of its contacts that need each refinement.
     pub contacts: [u32; REFINEMENTS],
-    /// The number of its dynamic bodies.
-    pub bodies: u32,
+    /// The votes of its dynamic bodies.
+    pub votes: u32,
     pub least: u32,
 }
 
 impl Needs {
     pub fn refinement(&self) -> u32 {
-        let strained = |own: usize| self.contacts[own + 1..].iter().rfold(0, |sum, count| 4 * sum + count);
-        let is_soft = |&own: &usize| strained(own) > self.bodies.saturating_sub(1) / BODIES_PER_STRAINED;
+        let strained =
+            |own: usize| self.contacts[own + 1..].iter().rfold(0, |sum, count| 4 * sum + MAX_STRAINED.min(*count));
+        let is_soft = |&own: &usize| strained(own) > self.votes.saturating_sub(1) / BODIES_PER_STRAINED;
         self.least.max((0..REFINEMENTS - 1).filter(is_soft).count() as u32)
     }
 }

@@ -77,6 +77,6 @@ impl World {
         #[cfg_attr(not(feature = "gpu"), expect(irrefutable_let_patterns))]
         let Engine::Cpu(mut cpu) = copy.engine else { unreachable!("the copy is on the CPU") };
         model.moving_bodies.iter().for_each(|slot| cpu.motion.apply(slot, &Edit::Wake));
-        Ok(look(cpu.survey(model, changes, &self.settings)))
+        cpu.survey(model, changes, &self.settings).map(look)
     }
 }

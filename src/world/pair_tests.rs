@@ -1,7 +1,7 @@
 //! Tests the broad phase's pair count against a brute-force search, which needs the colliders' private AABBs.
 
 use super::World;
-use crate::state::{Bounds, FREE, Motion, STATIC};
+use crate::state::{Bounds, FREE, MARGIN, Motion, STATIC};
 use crate::{Backend, BodyDesc, BodyKind, ColliderDesc, JointDesc, Shape};
 use fastrand::Rng;
 use glam::{Quat, Vec3};
@@ -29,7 +29,12 @@ fn edit(world: &mut World, rng: &mut Rng) {
     let (first, offset) = (rng.usize(..bodies.len()), rng.usize(1..bodies.len()));
     let (body, other) = (bodies[first], bodies[(first + offset) % bodies.len()]);
     let beside = world.body(other).unwrap().position + 0.05 * point;
-    match rng.u32(..8) {
+    match rng.u32(..9) {
+        // A swarm that flies together for a few steps.
+        8 => bodies.iter().filter(|_| rng.bool()).try_for_each(|&body| {
+            let is_dynamic = world.mass_properties(body)?.is_some();
+            if is_dynamic { world.set_linear_velocity(body, point * 5.0) } else { Ok(()) }
+        }),
         0 | 1 => world.remove_body(body),
         2 => world.set_position(body, point),
         3 => world.set_kind(body, kind),
@@ -49,11 +54,20 @@ fn count_pairs(world: &World, motion: &Motion, padding: f32) -> usize {
         let (pose, velocity) = (&motion.poses[collider.body as usize], &motion.velocities[collider.body as usize]);
         let bounds = collider.swept_bounds(0, pose, velocity, settings.time_step);
         let padding = padding + if collider.kind == STATIC { 0.0 } else { settings.drop() };
-        (collider, Bounds { low: bounds.low - padding, high: bounds.high + padding, ..bounds })
+        let bounds = Bounds { low: bounds.low - padding, high: bounds.high + padding, ..bounds };
+        (collider, bounds, velocity.linear * settings.time_step)
     });
     let boxes: Vec<_> = boxes.collect();
     let pairs = boxes.iter().enumerate().flat_map(|(i, a)| boxes[..i].iter().map(move |b| (a, b)));
-    pairs.filter(|((a, x), (b, y))| x.overlaps(y) && model.may_touch(a, b, &[])).count()
+    // An AABB as an observer sees it who travels by `seen`.
+    let relative = |bounds: &Bounds, own: Vec3, seen: Vec3| Bounds {
+        low: bounds.low - own.min(Vec3::ZERO) + (own - seen).min(Vec3::ZERO) - 0.5 * MARGIN,
+        high: bounds.high - own.max(Vec3::ZERO) + (own - seen).max(Vec3::ZERO) + 0.5 * MARGIN,
+        ..*bounds
+    };
+    let near =
+        pairs.filter(|((_, x, u), (_, y, v))| x.overlaps(y) && relative(x, *u, *u).overlaps(&relative(y, *v, *u)));
+    near.filter(|((a, ..), (b, ..))| model.may_touch(a, b, &[])).count()
 }
 
 fn check(backend: &Backend, seeds: u64) {

@@ -17,6 +17,21 @@ fn state_at(constraint: u32, quad: u32) -> u32 {
     return quad_at(constraint, STATE_QUADS, quad);
 }
 
+fn state_quad(constraint: u32, quad: u32) -> vec4f {
+    if is_on_chip {
+        return own_state[quad];
+    }
+    return contact_states_mut[state_at(constraint, quad)];
+}
+
+fn set_state_quad(constraint: u32, quad: u32, value: vec4f) {
+    if is_on_chip {
+        own_state[quad] = value;
+    } else {
+        contact_states_mut[state_at(constraint, quad)] = value;
+    }
+}
+
 // The index in `contact_states` after the tables that have this many quads for each constraint.
 fn after_quads(quads: u32) -> u32 {
     return (params.contact_capacity + TILE - 1u) / TILE * TILE * quads;
@@ -50,7 +65,7 @@ struct Frame {
     arm_a: vec3f,
     arm_b: vec3f,
     bodies: vec2u,
-    // Each side's row in `body_impulses`, or `NONE`. In memory each is raised by one, and has the refinement below it.
+    // Each side's row in `body_impulses`, or `NONE`. In memory each is raised by one, and has the contact's tag below it.
     rows: vec2u,
     // The levers: point `i` separates at `normal_part · (1, first[i], second[i])`.
     first: vec4f,
@@ -70,6 +85,8 @@ struct Frame {
     rolling_arm: f32,
     // With penalty contact, the number of other manifolds of the pair, which share its stiffness.
     others: f32,
+    // The fraction of its bodies' mass that the contacts in a hit hold in this pass. A bounce may take the rest as well.
+    claimed: f32,
 }
 
 // The word that packs `hidden_depth`: a flag for each live point, a flag for extras, `turns`, `both_move`, and
@@ -89,7 +106,7 @@ fn store_frame(constraint: u32, frame: Frame) {
     let at = quad_at(constraint, FRAME_QUADS, 0u);
     let softness = u32(frame.softness * (FULL_SOFTNESS / SOFTNESS) + 0.5);
     let bodies = frame.bodies | (vec2u(softness, softness >> 8u) << vec2u(SLOT_BITS));
-    let sides = (frame.rows + 1u) * (MAX_REFINEMENT + 1u) + refinement;
+    let sides = (frame.rows + 1u) * CONTACT_TAGS + solved[constraint].x % CONTACT_TAGS;
     frames_mut[at] = words(frame.normal, frame.friction);
     frames_mut[at + TILE] = tagged(frame.arm_a, bodies.x);
     frames_mut[at + 2u * TILE] = tagged(frame.arm_b, bodies.y);
@@ -108,18 +125,31 @@ fn store_frame(constraint: u32, frame: Frame) {
     }
 }
 
+fn frame_quad(constraint: u32, quad: u32) -> vec4u {
+    if is_on_chip {
+        return own_frame[quad];
+    }
+    return frames_mut[quad_at(constraint, FRAME_QUADS, quad)];
+}
+
 fn depth_and_flags_at(constraint: u32) -> u32 {
     return quad_at(constraint, FRAME_QUADS, 10u);
+}
+
+fn set_hidden_depth(constraint: u32, depth: f32) {
+    let word = (bitcast<u32>(depth) & DEPTH_BITS) | (frame_quad(constraint, 10u).w & ~DEPTH_BITS);
+    frames_mut[depth_and_flags_at(constraint)].w = word;
+    own_frame[10].w = word;
 }
 
 // The body on one side of a constraint, or `NONE` unless it is dynamic.
 fn dynamic_body_of(constraint: u32, side: u32) -> u32 {
     let body = frames[quad_at(constraint, FRAME_QUADS, 1u + side)].w % (1u << SLOT_BITS);
-    return select(body, NONE, frames[quad_at(constraint, FRAME_QUADS, 5u + side)].w <= MAX_REFINEMENT);
+    return select(body, NONE, frames[quad_at(constraint, FRAME_QUADS, 5u + side)].w < CONTACT_TAGS);
 }
 
-fn frame_refinement(constraint: u32) -> u32 {
-    return frames_mut[quad_at(constraint, FRAME_QUADS, 5u)].w & MAX_REFINEMENT;
+fn contact_tag(constraint: u32) -> u32 {
+    return frame_quad(constraint, 5u).w % CONTACT_TAGS;
 }
 
 // The inverse effective mass along the normal, at the centre of the points.
@@ -132,14 +162,13 @@ fn turns_in(depth_and_flags: u32) -> u32 {
 }
 
 fn frame_of(constraint: u32) -> Frame {
-    let at = quad_at(constraint, FRAME_QUADS, 0u);
-    let normal = floats(frames_mut[at]);
-    let a = frames_mut[at + TILE];
-    let b = frames_mut[at + 2u * TILE];
-    let diagonal = frames_mut[at + 5u * TILE];
-    let off = frames_mut[at + 6u * TILE];
-    let tangent_block = mat3x4f(floats(frames_mut[at + 7u * TILE]), floats(frames_mut[at + 8u * TILE]), floats(frames_mut[at + 9u * TILE]));
-    let twist = frames_mut[at + 10u * TILE];
+    let normal = floats(frame_quad(constraint, 0u));
+    let a = frame_quad(constraint, 1u);
+    let b = frame_quad(constraint, 2u);
+    let diagonal = frame_quad(constraint, 5u);
+    let off = frame_quad(constraint, 6u);
+    let tangent_block = mat3x4f(floats(frame_quad(constraint, 7u)), floats(frame_quad(constraint, 8u)), floats(frame_quad(constraint, 9u)));
+    let twist = frame_quad(constraint, 10u);
     var extras = vec4f();
     if (twist.w & EXTRAS_BIT) != 0u {
         extras = contact_states_mut[extra_at(constraint, FRAME_EXTRAS)];
@@ -154,9 +183,9 @@ fn frame_of(constraint: u32) -> Frame {
         floats(a).xyz,
         floats(b).xyz,
         vec2u(a.w, b.w) % (1u << SLOT_BITS),
-        vec2u(diagonal.w, off.w) / (MAX_REFINEMENT + 1u) - 1u,
-        floats(frames_mut[at + 3u * TILE]),
-        floats(frames_mut[at + 4u * TILE]),
+        vec2u(diagonal.w, off.w) / CONTACT_TAGS - 1u,
+        floats(frame_quad(constraint, 3u)),
+        floats(frame_quad(constraint, 4u)),
         vec4f((vec4u(twist.w) & POINT_BITS) != vec4u()),
         Symmetric(floats(diagonal).xyz, floats(off).xyz),
         mat3x3f(tangent_block[0].xyz, tangent_block[1].xyz, tangent_block[2].xyz),
@@ -165,6 +194,7 @@ fn frame_of(constraint: u32) -> Frame {
         extras.xy,
         extras.z,
         extras.w,
+        0.0,
     );
 }
 
@@ -185,6 +215,10 @@ fn contact_axes(normal: vec3f) -> mat3x3f {
 struct Sides {
     a: Spatial,
     b: Spatial,
+}
+
+fn published_of(frame: Frame) -> Sides {
+    return Sides(published[frame.bodies.x], published[frame.bodies.y]);
 }
 
 struct Relative {

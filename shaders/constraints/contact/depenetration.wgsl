@@ -37,12 +37,17 @@ fn hide_depth(constraint: u32, manifold: Manifold) {
     }
 }
 
+// The shift that `move_bodies` published. It is read as words, since the same kernel finds the islands in that buffer.
+fn separation_of(body: u32) -> vec3f {
+    return bitcast<vec3f>(vec3u(word_of(body, 0u), word_of(body, 1u), word_of(body, 2u)));
+}
+
 // Accounts for the bodies' shifts. The hidden depth grows where their other manifolds press them in.
 fn shift_hidden_depth(constraint: u32) {
     let pending = solved[constraint].y;
     let depth = manifolds_mut[pending].hidden_depth;
     refinement = contact_refinement(constraint);
-    let apart = dot(published[manifolds_mut[pending].body_b].linear - published[manifolds_mut[pending].body_a].linear, manifolds_mut[pending].normal);
+    let apart = dot(separation_of(manifolds_mut[pending].body_b) - separation_of(manifolds_mut[pending].body_a), manifolds_mut[pending].normal);
     if apart != 0.0 {
         let room = max(least_of(gaps_of(manifolds_mut[pending].points)) + depth, 0.0);
         let decay = decay_of(depth, manifolds_mut[pending].margin);

@@ -32,8 +32,7 @@ fn restart(constraint: u32, frame: Frame, actual: vec3f, bounce: f32, bouncing: 
         let kept = min(steady / max(load, TINY), 1.0);
         if opens {
             let depth = unneeded_depth(frame, warm.gaps, warm.impulses, kept);
-            let flags = frames_mut[depth_and_flags_at(constraint)].w & ~DEPTH_BITS;
-            frames_mut[depth_and_flags_at(constraint)].w = (bitcast<u32>(frame.hidden_depth + depth) & DEPTH_BITS) | flags;
+            set_hidden_depth(constraint, frame.hidden_depth + depth);
             warm.gaps += depth;
         }
         warm.impulses *= kept;

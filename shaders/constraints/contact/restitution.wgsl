@@ -62,17 +62,18 @@ fn measure_friction(constraint: u32, impulse: vec2f, velocity: vec2f, part: f32)
     }
 }
 
-// The fraction of its bodies' mass that the contacts in a hit hold. A bounce may take the rest as well.
-fn claimed_by_hits(frame: Frame) -> f32 {
-    let claims = select(vec2f(published[frame.bodies.x].weight, published[frame.bodies.y].weight), vec2f(), frame.rows == vec2u(NONE));
-    return max(claims.x, claims.y);
+fn with_claims(unclaimed: Frame, velocities: Sides) -> Frame {
+    let claims = select(vec2f(velocities.a.weight, velocities.b.weight), vec2f(), unclaimed.rows == vec2u(NONE));
+    var frame = unclaimed;
+    frame.claimed = max(claims.x, claims.y);
+    return frame;
 }
 
 // The multiple of `compression` that returns `energy`, from these separating velocities. If the contact `touches`, it
 // also stops what still closes. If it has returned too much, it takes that back.
 fn bounce_of(frame: Frame, compression: vec4f, restitution: f32, energy: f32, rates: vec4f, touches: bool) -> f32 {
     let total = max(dot(compression, vec4f(1.0)), TINY);
-    let mobility = coupled(frame, compression / total, compression / total) * claimed_by_hits(frame);
+    let mobility = coupled(frame, compression / total, compression / total) * frame.claimed;
     let rate = dot(compression / total, rates);
     let start = select(max(rate, 0.0), rate, touches);
     let kept = select(start, start * restitution, start < 0.0);
@@ -103,11 +104,11 @@ fn bounce_in_substep(constraint: u32, frame: Frame, old: vec4f, solved: vec4f, o
     if !has_begun && !(is_fast && hit.z > 0.0 && coupled(frame, old, solved) <= closing * MAX_BACKING) {
         return vec4f();
     }
-    let if_free = coupled(frame, before, before) * claimed_by_hits(frame) * hit.z * hit.z * 0.5;
+    let if_free = coupled(frame, before, before) * frame.claimed * hit.z * hit.z * 0.5;
     let is_backed = is_fast && !returns && if_free > max(hit.x, 0.0) * MAX_BACKING;
     hit.y = 0.0;
     if returns {
-        let after = opening + (rates - opening) * claimed_by_hits(frame);
+        let after = opening + (rates - opening) * frame.claimed;
         hit.y = bounce_of(frame, before + solved, hit.z, hit.x + energy_gain(hit.z, solved, opening, after), after, load > 0.0);
     }
     *claims = store_hit(constraint, before + solved, hit, !is_backed && (!returns || closing > 0.0));
@@ -126,9 +127,10 @@ fn restitution_pass(thread: Thread) {
         write_impulses(rows_of(constraint), Spatial(), Spatial());
         return;
     }
-    refinement = frame_refinement(constraint);
-    let frame = frame_now(constraint);
-    let seen = velocities_in(constraint, frame);
+    refinement = contact_tag(constraint) % REFINEMENTS;
+    var frame = frame_now(constraint);
+    frame = with_claims(frame, published_of(frame));
+    let seen = velocities_in(constraint, frame, published_of(frame));
     let now = relative(frame, seen.a, seen.b);
     let normal_part = now.normal_part;
     if argument == 0u {
@@ -156,5 +158,6 @@ fn restitution_pass(thread: Thread) {
     }
     let total = total_of(frame, compression * hit.y);
     contact_states_mut[state_at(constraint, NORMAL_VELOCITY)] = vec4f(normal_part, before.w + total.x);
-    apply_in_frame(constraint, frame, 0.0, total, vec3f(), store_hit(constraint, compression, hit, false));
+    let applied = impulses_in_world(constraint, frame, 0.0, total, vec3f(), store_hit(constraint, compression, hit, false));
+    write_impulses(frame.rows, applied.a, applied.b);
 }

@@ -4,36 +4,42 @@
 @compute @workgroup_size(WORKGROUP)
 fn contact_pass(thread: Thread) {
     let constraint = index_of(thread);
-    if constraint >= status.constraints || !joins_pass(frame_refinement(constraint)) {
+    if constraint >= status.constraints || !is_pass_needed() || !joins_pass(contact_tag(constraint)) {
         return;
     }
     let frame = frame_now(constraint);
-    let seen = velocities_in(constraint, frame);
+    let applied = solve_contact(constraint, frame, published_of(frame), pass_mode() != 0u);
+    write_impulses(frame.rows, applied.a, applied.b);
+}
+
+// Takes a contact through one substep. Returns its impulses on its bodies.
+fn solve_contact(constraint: u32, unclaimed: Frame, velocities: Sides, first: bool) -> Sides {
+    let frame = with_claims(unclaimed, velocities);
+    let seen = velocities_in(constraint, frame, velocities);
     let now = relative(frame, seen.a, seen.b);
-    let first = pass_mode() != 0u;
 
     // A substep's velocities are measured in the frame at its middle, and its impulses act at its start.
     let drift = advance_frame(constraint, frame, seen);
     let predicted = Relative(now.normal_part + 0.5 * drift.normal_part, now.tangent_part + 0.5 * drift.tangent_part);
 
     // The prediction is `2·vₙ − vₙ₋₁`, so the true velocity is the mean of the prediction and the last true velocity.
-    let old_normal = contact_states_mut[state_at(constraint, NORMAL_VELOCITY)];
+    let old_normal = state_quad(constraint, NORMAL_VELOCITY);
     let behind = 0.5 * drift.normal_part;
     let last = select((old_normal.xyz + (now.normal_part - behind)) * 0.5, old_normal.xyz - behind, first);
     let opening = rates_of(frame, last);
     let normal_part = last + drift.normal_part;
-    let gaps = contact_states_mut[state_at(constraint, GAPS)] + opening * select(substep(), 0.0, first);
+    let gaps = state_quad(constraint, GAPS) + opening * select(substep(), 0.0, first);
     // Storing this before the solve frees its registers.
-    contact_states_mut[state_at(constraint, NORMAL_VELOCITY)] = vec4f(normal_part, old_normal.w);
+    set_state_quad(constraint, NORMAL_VELOCITY, vec4f(normal_part, old_normal.w));
 
-    var warm = WarmStart(gaps, contact_states_mut[state_at(constraint, IMPULSES)], contact_states_mut[state_at(constraint, FRICTION)], predicted.normal_part);
+    var warm = WarmStart(gaps, state_quad(constraint, IMPULSES), state_quad(constraint, FRICTION), predicted.normal_part);
     var impulses: vec4f;
     var claims = vec2f();
     if params.penalty_stiffness > 0.0 {
         let gains = gains_of(frame, penalty_damping_in(warm.friction));
         warm.gaps = select(gaps, hide_new_depth(gains, gaps, opening, warm.impulses), first);
         impulses = penalty_impulses(gains, frame.live, warm.gaps, opening);
-        contact_states_mut[state_at(constraint, IMPULSES)] = impulses;
+        set_state_quad(constraint, IMPULSES, impulses);
     } else {
         var bounce = 0.0;
         var bouncing = false;
@@ -46,13 +52,13 @@ fn contact_pass(thread: Thread) {
         restart(constraint, frame, normal_part, max(bounce, 0.0), bouncing, &warm);
         var rates = rates_of(frame, warm.velocity);
         impulses = solve_points(frame, warm.gaps, warm.impulses, &rates);
-        contact_states_mut[state_at(constraint, IMPULSES)] = impulses;
+        set_state_quad(constraint, IMPULSES, impulses);
         if params.bouncy != 0u {
             impulses += bounce_in_substep(constraint, frame, warm.impulses, impulses, opening, rates, bouncing, &claims);
         }
     }
-    contact_states_mut[state_at(constraint, GAPS)] = warm.gaps;
-    contact_states_mut[state_at(constraint, NORMAL_VELOCITY)].w += dot(impulses, vec4f(1.0));
+    set_state_quad(constraint, GAPS, warm.gaps);
+    set_state_quad(constraint, NORMAL_VELOCITY, state_quad(constraint, NORMAL_VELOCITY) + vec4f(0.0, 0.0, 0.0, dot(impulses, vec4f(1.0))));
 
     var total = total_of(frame, impulses);
     var change = total_of(frame, impulses - warm.impulses);
@@ -65,8 +71,8 @@ fn contact_pass(thread: Thread) {
     }
     let tangent_part = predicted.tangent_part + (change * frame.normal_to_tangent + vec3f(frame.surface, 0.0));
     let friction_impulse = solve_friction(frame, tangent_part, impulses, warm.friction.xyz);
-    contact_states_mut[state_at(constraint, FRICTION)] = vec4f(friction_impulse, warm.friction.w);
-    apply_in_frame(constraint, frame, substep(), total, friction_impulse, claims);
+    set_state_quad(constraint, FRICTION, vec4f(friction_impulse, warm.friction.w));
+    return impulses_in_world(constraint, frame, substep(), total, friction_impulse, claims);
 }
 
 // Solves the normal rows, and updates each point's separating velocity on the split masses.

@@ -90,8 +90,8 @@ fn frame_rotations(constraint: u32, earlier: f32) -> mat2x4f {
 }
 
 // The published velocities in the frame. Only the difference of the linear ones is right, which is all that counts.
-fn velocities_in(constraint: u32, frame: Frame) -> Sides {
-    var seen = Sides(published[frame.bodies.x], published[frame.bodies.y]);
+fn velocities_in(constraint: u32, frame: Frame, velocities: Sides) -> Sides {
+    var seen = velocities;
     if frame.turns != 0u {
         let rotations = frame_rotations(constraint, 0.0);
         seen.b.linear += turned_back(rotations[0], seen.b.linear - seen.a.linear);
@@ -101,8 +101,8 @@ fn velocities_in(constraint: u32, frame: Frame) -> Sides {
     return seen;
 }
 
-// Applies impulses in the frame as it was `earlier` seconds ago, and claims these shares of the bodies' mass.
-fn apply_in_frame(constraint: u32, frame: Frame, earlier: f32, normal_part: vec3f, tangent_part: vec3f, claims: vec2f) {
+// Converts impulses in the frame as it was `earlier` seconds ago. They claim these shares of the bodies' mass.
+fn impulses_in_world(constraint: u32, frame: Frame, earlier: f32, normal_part: vec3f, tangent_part: vec3f, claims: vec2f) -> Sides {
     var applied = impulses_of(frame, normal_part, tangent_part);
     applied.a.weight = claims.x;
     applied.b.weight = claims.y;
@@ -114,7 +114,7 @@ fn apply_in_frame(constraint: u32, frame: Frame, earlier: f32, normal_part: vec3
         applied.a.angular += turned_back(conjugate(rotations[1]), applied.a.angular);
         applied.b.angular += turned_back(conjugate(rotations[1]), applied.b.angular);
     }
-    write_impulses(frame.rows, applied.a, applied.b);
+    return applied;
 }
 
 // Moves a frame on by a substep. Returns the change that this makes to the relative velocities.

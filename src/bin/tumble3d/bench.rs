@@ -53,6 +53,8 @@ struct Report<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     bytes_read_back: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    bytes_moved: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     replays: Option<u64>,
 }
 
@@ -118,6 +120,7 @@ fn measure<'a>(name: &'a str, source: &Source, backend: &'a Backend, options: &O
         bytes: stats.bytes + springs.bytes,
         dispatches: gpu.then_some(stats.dispatches + springs.dispatches),
         bytes_read_back: gpu.then_some(stats.bytes_read_back),
+        bytes_moved: gpu.then_some(stats.bytes_moved),
         replays: gpu.then_some(stats.replays),
     })
 }

@@ -64,13 +64,16 @@ impl Refinements {
         });
         self.needs.clear();
         fit(&mut self.needs, model.bodies.len());
+        let votes = |body: u32| model.bodies[body as usize].votes;
         for manifold in strained {
             let body = if is_moved(manifold.body_b) { manifold.body_b } else { manifold.body_a };
-            self.needs[self.forest.root(body) as usize].contacts[manifold.needed_refinement() as usize] += 1;
+            let count =
+                &mut self.needs[self.forest.root(body) as usize].contacts[manifold.needed_refinement() as usize];
+            *count = count.saturating_add(votes(manifold.body_a).max(votes(manifold.body_b)));
         }
         for body in model.moving_bodies.iter().filter(|&body| is_moved(body)) {
             let needs = &mut self.needs[self.forest.root(body) as usize];
-            (needs.bodies, needs.least) = (needs.bodies + 1, needs.least.max(own_need(body)));
+            (needs.votes, needs.least) = (needs.votes.saturating_add(votes(body)), needs.least.max(own_need(body)));
         }
         fit(&mut self.by_slot, model.bodies.len());
         for body in model.moving_bodies.iter() {

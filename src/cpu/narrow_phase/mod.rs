@@ -13,9 +13,11 @@ use super::broad_phase::{Pairs, merge_sorted};
 use super::{Step, events};
 use crate::memory::bytes_of;
 use crate::state::{slots::WORD, *};
+use crate::{Error, Result, limits};
 use manifold::Pair;
 use rayon::prelude::*;
 use side::Side;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// The number of collider slots whose manifolds share a list. One task updates a list in place, with no copy or lock.
 pub const BLOCK: usize = WORD;
@@ -76,13 +78,34 @@ impl Contacts {
         Self { blocks, constraints: [0; REFINEMENTS] }
     }
 
-    pub fn run(&mut self, step: Step<'_>, motion: &Motion, pairs: &Pairs) {
+    pub fn run(&mut self, step: Step<'_>, motion: &Motion, pairs: &Pairs) -> Result<()> {
         for index in pairs.grown_blocks() {
             if let Err(place) = self.blocks.binary_search_by_key(&index, |block| block.index) {
                 self.blocks.insert(place, Block { index, ..Block::default() });
             }
         }
+        self.check_touching(step, motion, pairs)?;
         step.parallel.for_each(self.blocks.par_iter_mut(), 1, |block| block.update(step, motion, pairs));
+        Ok(())
+    }
+
+    /// Where too many pairs may touch, counts them before any manifold is stored. A pair with triangles counts as one.
+    fn check_touching(&self, step: Step<'_>, motion: &Motion, pairs: &Pairs) -> Result<()> {
+        let (limit, count) = (limits::max_touching(step.model.colliders.len()), AtomicUsize::new(0));
+        if pairs.candidate_count() <= limit {
+            return Ok(());
+        }
+        let touches = |&&key: &&u64| {
+            let [a, b] = [key as u32, (key >> 32) as u32].map(|slot| Side::new(slot, step.model, motion));
+            pairs.is_pair(key)
+                && (has_triangles(a.collider.shape) || Pair::new(a, b, &step).build(None, 0, None).is_some())
+        };
+        step.parallel.for_each(self.blocks.par_iter(), 1, |block| {
+            if count.load(Relaxed) <= limit {
+                count.fetch_add(pairs.candidates(block.index).iter().filter(touches).take(limit + 1).count(), Relaxed);
+            }
+        });
+        if count.into_inner() > limit { Err(Error::TooManyPairs { limit }) } else { Ok(()) }
     }
 
     /// Numbers a group's constraints, once each block has listed them.
@@ -167,10 +190,10 @@ impl Block {
         self.pairs = 0;
         let mut pass = Compactor { block: self, step, motion, read: 0, kept: 0 };
         for &key in candidates {
-            let [a, b] = sides(key);
-            if !pairs.bounds[a as usize].overlaps(&pairs.bounds[b as usize]) {
+            if !pairs.is_pair(key) {
                 continue;
             }
+            let [a, b] = sides(key);
             pass.block.pairs += 1;
             pass.drop_before((key, 0));
             if is_recent(&key) {

@@ -1,3 +1,4 @@
 //! The broad phase: which colliders are paired.
 
+mod crowding;
 pub mod filters;

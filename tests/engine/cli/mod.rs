@@ -66,7 +66,7 @@ on_both! {
             assert_eq!(reports[0]["bodies_by_substeps"], serde_json::json!({ substeps: 2 }));
         }
         if backend.is_gpu() {
-            assert_keys(&reports[0], "dispatches bytes_read_back");
+            assert_keys(&reports[0], "dispatches bytes_read_back bytes_moved");
         } else {
             assert_keys(&reports[0]["phases_ms"], "edits pairs contacts links prepare substeps bounce finish");
         }

@@ -268,7 +268,7 @@ fn the_back_ends_agree_and_planted_faults_are_caught() {
     for (right, wrong) in [
         ("warm.gaps += depth;", ""),
         ("members |= u32(merges) << sample;", ""),
-        ("* claimed_by_hits(frame);\n    let rate", ";\n    let rate"),
+        ("* frame.claimed;\n    let rate", ";\n    let rate"),
     ] {
         assert!(cross_check(&gpu().edit_shaders(|wgsl| wgsl.replace(right, wrong)).unwrap()).is_some(), "{right}");
     }

@@ -81,6 +81,21 @@ on_both! {
         }
     }
 
+    fn a_large_island_does_not_outvote_the_thin_things_on_it(backend) {
+        let (width, steps) = if backend.is_gpu() { (500, 12) } else { (2000, 60) };
+        for (shape, thickness) in [(Shape::cylinder(0.012, 0.001), 0.002), (Shape::cuboid(0.3, 0.006, 0.3), 0.012)] {
+            let mut world = restless(backend, 9.81);
+            add(&mut world, BodyDesc::fixed(Shape::cuboid(1100.0, 1.0, 5.0)).position(Vec3::NEG_Y));
+            let place = |i: i32| vec3(0.51 * (i - width + 1) as f32, 0.5 + (i % 2) as f32, 0.0);
+            world.add_bodies((0..2 * width - 1).map(|i| BodyDesc::dynamic(cube()).position(place(i)))).unwrap();
+            let stack = add_stack(&mut world, 2.0 * Vec3::Y, &shape, thickness, 20);
+            run(&mut world, steps);
+            let [bottom, top] = [0, 19].map(|i| world.body(stack[i]).unwrap().position.y);
+            assert_near!(top - bottom, 19.0 * thickness, 0.05 * 19.0 * thickness);
+            assert_eq!(world.stats().substeps().len(), 1, "all is one island");
+        }
+    }
+
     fn balls_in_a_silo_keep_their_size(backend) {
         let sizes = if backend.is_gpu() { &[(0.01, 30)][..] } else { &[(0.01, 30), (0.01, 40), (0.02, 30), (0.05, 40)] };
         for &(radius, layers) in sizes {

@@ -1,5 +1,7 @@
-//! Sleep and waking, and each island's substeps.
+//! Sleep and waking, each island's substeps, and the GPU's batches of small islands.
 
+#[cfg(feature = "gpu")]
+mod batches;
 mod crushing;
 mod refinement;
 pub mod sleep;

@@ -18,7 +18,7 @@ fn awake(backend: &Backend) -> World {
 }
 
 /// Every kind of constraint, restitution, turning frames and kinematic bodies.
-fn every_feature(backend: &Backend) -> [World; 3] {
+pub fn every_feature(backend: &Backend) -> [World; 3] {
     let mut worlds = ["medley:15", "ragdolls:2", "crash:detailed"].map(|name| scene(backend, name));
     crate::constraints::gear::machines(&mut worlds[1], 6);
     crate::constraints::path::add_riders(&mut worlds[2]);
@@ -87,8 +87,13 @@ on_both! {
         world.remove_body(load).unwrap();
         run(&mut world, 100);
         assert_eq!(counts(&world), [(20, 1)]);
-        // A GPU drops the extra passes too.
-        run(&mut world, 130);
+        // A GPU drops the extra passes of a jointed island too.
+        let lamp = add(&mut world, BodyDesc::dynamic(cube()).position([5.0, 3.0, 0.0]).min_substeps(160));
+        world.add_joint(None, lamp, JointDesc::ball([5.0, 4.0, 0.0])).unwrap();
+        run(&mut world, 1);
+        assert_eq!(counts(&world), [(20, 1), (160, 1)]);
+        world.remove_body(lamp).unwrap();
+        run(&mut world, 140);
         assert!(counts(&world) == [(20, 1)] && world.stats().dispatches < 120);
     }
 

@@ -224,7 +224,7 @@ fn steps_that_are_sent_again_have_a_submission_each() {
 #[test]
 fn timed_kernels_account_for_every_dispatch_and_change_no_bit() {
     let [plain, timed] = [false, true].map(|on| {
-        let mut world = scene(&gpu(), "wall:4");
+        let mut world = scene(&gpu(), "wall:16");
         world.time_kernels(on);
         run(&mut world, 3);
         (world.state_hash(), world.stats())
