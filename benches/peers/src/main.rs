@@ -15,7 +15,7 @@ use worker::{Job, Worker};
 
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
-const STANDARD: [&str; 9] = [
+const STANDARD: [&str; 10] = [
     "wall:100",
     "pyramid:15",
     "pile:1000",
@@ -25,6 +25,7 @@ const STANDARD: [&str; 9] = [
     "terrain:2000",
     "net:100",
     "ragdolls:200",
+    "demolition:2000",
 ];
 /// Box3D's limit on worker threads.
 const MAX_THREADS: i64 = 32;

@@ -4,7 +4,7 @@ use super::joints::{Joint, joints};
 use super::{BOX3D_SIDES, GRAVITY, Simulation, TIME_STEP, check_plain, check_plain_mesh, sole_collider};
 use crate::Outcome;
 use boxddd::{BodyId, BodyType, BoxHull, Capsule, Foundation, HeightField, Hull, Quat, ShapeDef, Sphere, World};
-use boxddd::{MeshData, RevoluteJointDef, SphericalJointDef, Transform};
+use boxddd::{MeshData, RevoluteJointDef, SphericalJointDef, Transform, WeldJointDef};
 use std::f32::consts::{FRAC_PI_2, TAU};
 use tumble3d::glam::{self, Vec3, vec3};
 use tumble3d::scenes::{Meter, Scene};
@@ -44,7 +44,11 @@ fn join(world: &mut World, first: BodyId, second: BodyId, joint: &Joint) -> Outc
     let [a, b] =
         joint.frames.map(|frame| Transform::new(frame.position.to_array().into(), quat(frame.rotation * z_to_x)));
     let ([min, max], friction) = (joint.twist.unwrap_or_default(), joint.friction.unwrap_or_default());
-    if joint.is_hinge {
+    if joint.free_axes == 0 {
+        let [force, torque] = joint.strength.map(|limit| limit.min(f32::MAX));
+        let def = WeldJointDef::new(first, second).force_threshold(force).torque_threshold(torque);
+        world.create_weld_joint(def.local_frame_a(a).local_frame_b(b))?;
+    } else if joint.free_axes == 1 {
         let def = RevoluteJointDef::new(first, second).limit(joint.twist.is_some(), min, max);
         let def = def.motor(joint.friction.is_some(), 0.0, friction);
         world.create_revolute_joint(def.local_frame_a(a).local_frame_b(b))?;
@@ -155,7 +159,12 @@ fn corners(shape: &Shape) -> Outcome<Vec<Vec3>> {
 
 impl Simulation for Box3d {
     fn step(&mut self) -> Outcome {
-        Ok(self.world.step(TIME_STEP, SUBSTEPS)?)
+        self.world.step(TIME_STEP, SUBSTEPS)?;
+        // Box3D reports an overloaded joint, and leaves breaking it to its caller.
+        for event in self.world.joint_events()? {
+            self.world.destroy_joint(event.joint_id, true)?;
+        }
+        Ok(())
     }
 
     fn record(&self, meter: &mut Meter) -> Outcome {

@@ -5,7 +5,7 @@ use super::{GRAVITY, Simulation, TIME_STEP, check_plain, check_plain_mesh, sole_
 use crate::Outcome;
 use rapier3d::geometry::{Array2, SharedShape, TriMeshFlags};
 use rapier3d::prelude::{ColliderBuilder, PhysicsWorld, Pose, RigidBodyBuilder, RigidBodyHandle, RigidBodyType};
-use rapier3d::prelude::{GenericJoint, JointAxesMask, JointAxis};
+use rapier3d::prelude::{GenericJoint, ImpulseJointHandle, JointAxesMask, JointAxis};
 use std::sync::Arc;
 use tumble3d::glam::vec3;
 use tumble3d::rayon::ThreadPool;
@@ -18,6 +18,8 @@ const FRICTION_GAIN: f32 = 1e6;
 pub struct Rapier {
     world: PhysicsWorld,
     bodies: Vec<RigidBodyHandle>,
+    /// Rapier leaves breaking to its caller. Each has its `Joint::strength`.
+    breakable: Vec<(ImpulseJointHandle, [f32; 2])>,
 }
 
 impl Rapier {
@@ -29,13 +31,14 @@ impl Rapier {
         let mut shapes = Shapes::default();
         let bodies: Vec<_> =
             scene.bodies.iter().map(|body| add(&mut world, &mut shapes, body)).collect::<Outcome<_>>()?;
-        let mut ground = None;
+        let (mut ground, mut breakable) = (None, Vec::new());
         for joint in joints(scene)? {
             let fixed = || *ground.get_or_insert_with(|| world.bodies.insert(RigidBodyBuilder::fixed()));
             let first = joint.first.map_or_else(fixed, |index| bodies[index]);
-            world.insert_impulse_joint(first, bodies[joint.second], generic(&joint));
+            let handle = world.insert_impulse_joint(first, bodies[joint.second], generic(&joint));
+            breakable.extend(joint.can_break().then_some((handle, joint.strength)));
         }
-        Ok(Self { world, bodies })
+        Ok(Self { world, bodies, breakable })
     }
 }
 
@@ -103,12 +106,15 @@ fn add(world: &mut PhysicsWorld, shapes: &mut Shapes, body: &BodyDesc) -> Outcom
 }
 
 fn generic(joint: &Joint) -> GenericJoint {
-    let locked =
-        if joint.is_hinge { JointAxesMask::LOCKED_REVOLUTE_AXES } else { JointAxesMask::LOCKED_SPHERICAL_AXES };
+    let locked = match joint.free_axes {
+        0 => JointAxesMask::LOCKED_FIXED_AXES,
+        1 => JointAxesMask::LOCKED_REVOLUTE_AXES,
+        _ => JointAxesMask::LOCKED_SPHERICAL_AXES,
+    };
     let [first, second] = joint.frames.map(|frame| Pose::from_parts(frame.position, frame.rotation));
     let mut generic = GenericJoint::new(locked);
     generic.set_local_frame1(first).set_local_frame2(second).set_contacts_enabled(false);
-    if let Some(range) = joint.twist {
+    if let Some(range) = joint.twist.filter(|_| joint.free_axes > 0) {
         generic.set_limits(JointAxis::AngX, range);
     }
     if let Some(cone) = joint.cone {
@@ -118,7 +124,7 @@ fn generic(joint: &Joint) -> GenericJoint {
         generic.set_limits(JointAxis::AngY, [-cone, cone]);
     }
     if let Some(most) = joint.friction {
-        for &axis in &[JointAxis::AngX, JointAxis::AngY, JointAxis::AngZ][..joint.free_axes()] {
+        for &axis in &[JointAxis::AngX, JointAxis::AngY, JointAxis::AngZ][..joint.free_axes] {
             generic.set_motor_velocity(axis, 0.0, FRICTION_GAIN).set_motor_max_force(axis, most);
         }
     }
@@ -128,6 +134,18 @@ fn generic(joint: &Joint) -> GenericJoint {
 impl Simulation for Rapier {
     fn step(&mut self) -> Outcome {
         self.world.step();
+        let substep = TIME_STEP / self.world.integration_parameters.num_solver_iterations as f32;
+        self.breakable.retain(|&(handle, [force, torque])| {
+            let Some(joint) = self.world.impulse_joints.get(handle) else { return false };
+            let load = |first: usize| {
+                vec3(joint.impulses[first], joint.impulses[first + 1], joint.impulses[first + 2]).length() / substep
+            };
+            let holds = load(0) <= force && load(3) <= torque;
+            if !holds {
+                self.world.remove_impulse_joint(handle);
+            }
+            holds
+        });
         Ok(())
     }
 
