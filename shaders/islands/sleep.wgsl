@@ -23,7 +23,8 @@ fn is_running(constraint: u32) -> bool {
     if constraint >= status.constraints {
         return edges[constraint - status.constraints].runs != 0u;
     }
-    return any(manifolds_mut[solved[constraint].y].surface != vec3f());
+    let pending = solved[constraint].y;
+    return any(manifolds_mut[pending].surface != vec3f()) || manifolds_mut[pending].hidden_depth > LINEAR_SLOP * manifolds_mut[pending].margin;
 }
 
 fn shared_rest(body: u32) -> u32 {

@@ -49,7 +49,7 @@ impl Islands {
         let next = stamp(motion.steps + 1);
         let Motion { poses, previous, velocities, sleep_tests, .. } = motion;
         self.forest.reset(wake.slots.len());
-        let touches = contacts.starting_at(step, 0).map(|(m, _)| ([m.body_a, m.body_b], m.surface != Vec3::ZERO));
+        let touches = contacts.starting_at(step, 0).map(|(m, _)| ([m.body_a, m.body_b], keeps_awake(m)));
         let edges = joints.island_edges().map(|edge| (edge.bodies, edge.is_running));
         for (bodies, is_running) in touches.chain(edges) {
             let dynamic = bodies.map(|body| step.model.is_dynamic(body));
@@ -87,6 +87,11 @@ impl Islands {
             }
         }
     }
+}
+
+/// Whether a contact is a conveyor, or is still pushing its bodies out of each other, which may be too slow to count as motion.
+fn keeps_awake(manifold: &Manifold) -> bool {
+    manifold.surface != Vec3::ZERO || manifold.hidden_depth > LINEAR_SLOP * manifold.margin
 }
 
 impl Forest {

@@ -96,6 +96,14 @@ on_both! {
         }
     }
 
+    fn a_book_that_is_hit_regains_its_thickness_before_it_sleeps(backend) {
+        let mut world = grounded(backend, 0.6);
+        add(&mut world, BodyDesc::dynamic(Shape::cuboid(0.1, 0.01, 0.15)).position(Vec3::Y * 0.01));
+        let load = add(&mut world, BodyDesc::dynamic(cube()).position(Vec3::Y * 1.52));
+        run_until_asleep(&mut world, 200);
+        assert_near!(world.body(load).unwrap().position.y, 0.52, 0.002);
+    }
+
     fn balls_in_a_silo_keep_their_size(backend) {
         let sizes = if backend.is_gpu() { &[(0.01, 30)][..] } else { &[(0.01, 30), (0.01, 40), (0.02, 30), (0.05, 40)] };
         for &(radius, layers) in sizes {
