@@ -34,7 +34,6 @@ fn begin_job() {
     status_mut.colliders = params.moving_colliders;
     status_mut.edges = edge_count();
     status_mut.found_events = 0u;
-    status_mut.found_contacts = 0u;
 }
 
 @compute @workgroup_size(1)
@@ -44,6 +43,7 @@ fn check_pairs() {
     }
     let found = counters[PAIR_COUNTER];
     status_mut.found_pairs = found;
+    status_mut.found_contacts = 0u;
     status_mut.found_overflow_tasks = counters[PAIR_OVERFLOW_COUNTER];
     status_mut.pairs = found;
     status_mut.sorting = found;

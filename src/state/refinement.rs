@@ -32,14 +32,14 @@ constants! {
 /// two, and grains that are pressed in before their substeps rise stay wedged.
 pub const SMALL_REACH: f32 = 0.25;
 
-/// In those counts a body that is thinner than this, m, has more votes, by the square of the ratio, and so have its contacts.
+/// In those counts a body that is thinner than this, m, has more votes, by the cube of the ratio, and so have its contacts.
 /// Otherwise a large pile would outvote the coins that lie on it.
-const ONE_VOTE_THICKNESS: f32 = 0.125;
+const ONE_VOTE_THICKNESS: f32 = 0.05;
 /// The votes of all the bodies that a GPU can hold fit a word.
 const MAX_VOTES: u32 = 256;
 
 pub fn votes_for(inverse_thickness: f32) -> u32 {
-    ((ONE_VOTE_THICKNESS * inverse_thickness).powi(2) as u32).clamp(1, MAX_VOTES)
+    ((ONE_VOTE_THICKNESS * inverse_thickness).powi(3) as u32).clamp(1, MAX_VOTES)
 }
 
 /// The number of substep counts that one step can have.

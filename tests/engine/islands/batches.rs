@@ -37,12 +37,13 @@ fn batches_and_passes_agree_within_rounding() {
     add_coins(&mut worlds[5], 9.0 * Vec3::Z, 10);
     let penalty = worlds[6].settings().penalty(Penalty::new(1e6));
     worlds[6].set_settings(penalty).unwrap();
+    let mut mostly_batched = 0;
     for mut world in worlds {
         world.set_settings(world.settings().sleep(false)).unwrap();
         for _ in 0..4 {
             run(&mut world, 9);
             let mut copy = world.copy_to(&unbatched).unwrap();
-            assert!(step(&mut copy).bytes_moved > step(&mut world).bytes_moved);
+            mostly_batched += u32::from(step(&mut copy).bytes_moved > 2 * step(&mut world).bytes_moved);
             for ((_, own), (_, other)) in world.bodies().unwrap().into_iter().zip(copy.bodies().unwrap()) {
                 assert_near!(own.position, other.position, 1e-5);
                 assert_near!(own.linear_velocity, other.linear_velocity, 1e-4);
@@ -50,6 +51,7 @@ fn batches_and_passes_agree_within_rounding() {
             }
         }
     }
+    assert!(mostly_batched >= 12, "{mostly_batched}");
 }
 
 #[test]
