@@ -6,7 +6,7 @@
 mod prefetch;
 pub mod quat;
 
-pub use prefetch::prefetch_next;
+pub use prefetch::{prefetch_all, prefetch_next};
 
 use fearless_simd::{f32x4, f32x8, prelude::*};
 use glam::Vec3;

@@ -12,6 +12,13 @@ pub fn prefetch_next<T>(now: &T, part: usize, parts: usize) {
     }
 }
 
+/// Fetches the whole of a record.
+#[inline(always)]
+pub fn prefetch_all<T>(record: &T) {
+    let start = std::ptr::from_ref(record).cast::<i8>();
+    (0..=size_of::<T>().div_ceil(LINE)).for_each(|line| prefetch(start.wrapping_add(LINE * line)));
+}
+
 /// Fetches the cache line at an address, which need not be valid.
 #[inline(always)]
 fn prefetch(address: *const i8) {

@@ -10,8 +10,9 @@ pub mod shapes;
 pub mod side;
 
 use super::broad_phase::{Pairs, merge_sorted};
-use super::{Step, events};
+use super::{Step, events, fit};
 use crate::memory::bytes_of;
+use crate::simd::prefetch_all;
 use crate::state::{slots::WORD, *};
 use crate::{Error, Result, limits};
 use manifold::Pair;
@@ -22,12 +23,24 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 /// The number of collider slots whose manifolds share a list. One task updates a list in place, with no copy or lock.
 pub const BLOCK: usize = WORD;
 
+/// How many constraints ahead a manifold is prefetched, once they are out of order.
+const PREFETCH: usize = 16;
+
 #[derive(Default)]
 pub struct Contacts {
     /// Only the blocks that have ever had a candidate, in ascending order.
     pub blocks: Vec<Block>,
     /// By refinement.
-    constraints: [usize; REFINEMENTS],
+    pub orders: [Order; REFINEMENTS],
+}
+
+/// The numbering of a group's constraints.
+#[derive(Default)]
+pub struct Order {
+    /// For each constraint, the position of its block, and its index in that block's list.
+    pub places: Vec<[u32; 2]>,
+    /// The constraints' numbers, in the order of the blocks. Empty unless they are sorted by island.
+    pub numbers: Vec<u32>,
 }
 
 #[derive(Default)]
@@ -63,6 +76,8 @@ pub struct Solved {
     pub list: Vec<(u32, f32)>,
     /// The number of constraints in all earlier blocks.
     pub first: usize,
+    /// The largest difference of the solver indices of two bodies that touch.
+    pub span: u32,
     pub hidden_depth: bool,
 }
 
@@ -75,7 +90,7 @@ impl Contacts {
             ..Block::default()
         };
         let blocks = manifolds.chunk_by(|x, y| x.b as usize / BLOCK == y.b as usize / BLOCK).map(block).collect();
-        Self { blocks, constraints: [0; REFINEMENTS] }
+        Self { blocks, ..Self::default() }
     }
 
     pub fn run(&mut self, step: Step<'_>, motion: &Motion, pairs: &Pairs) -> Result<()> {
@@ -108,20 +123,17 @@ impl Contacts {
         if count.into_inner() > limit { Err(Error::TooManyPairs { limit }) } else { Ok(()) }
     }
 
-    /// Numbers a group's constraints, once each block has listed them.
+    /// Numbers a group's constraints in the order of the blocks, once each has listed them.
     pub fn number(&mut self, step: Step<'_>) {
-        let count = &mut self.constraints[step.refinement as usize];
-        *count = 0;
-        for solved in self.blocks.iter_mut().map(|block| &mut block.solved[step.refinement as usize]) {
-            solved.first = *count;
-            *count += solved.list.len();
+        let Order { places, numbers } = &mut self.orders[step.refinement as usize];
+        fit(places, self.blocks.iter().map(|block| block.solved(step).list.len()).sum());
+        numbers.clear();
+        let mut first = 0;
+        for (position, block) in (0..).zip(&mut self.blocks) {
+            let solved = &mut block.solved[step.refinement as usize];
+            (0..).zip(&mut places[first..][..solved.list.len()]).for_each(|(entry, place)| *place = [position, entry]);
+            (solved.first, first) = (first, first + solved.list.len());
         }
-    }
-
-    /// The blocks from the one with this constraint on.
-    fn blocks_from(&self, step: Step<'_>, constraint: usize) -> &[Block] {
-        let is_before = |block: &Block| block.solved(step).first + block.solved(step).list.len() <= constraint;
-        &self.blocks[self.blocks.partition_point(is_before)..]
     }
 
     /// Each constraint's manifold from constraint `first` on, with the number of manifolds in its pair.
@@ -129,20 +141,28 @@ impl Contacts {
     /// A pair's manifolds share one weight, or a body on many triangles would be soft against everything else.
     pub fn starting_at(&self, step: Step<'_>, first: usize) -> impl Iterator<Item = (&Manifold, f32)> + use<'_> {
         let refinement = step.refinement as usize;
-        self.blocks_from(step, first).iter().flat_map(move |block| {
-            let solved = &block.solved[refinement];
-            let list = &solved.list[first.saturating_sub(solved.first)..];
-            list.iter().map(|&(index, parts)| (&block.manifolds[index as usize], parts))
+        let Order { places, numbers } = &self.orders[refinement];
+        (first..places.len()).map(move |constraint| {
+            if constraint + PREFETCH < numbers.len() {
+                prefetch_all(self.at(refinement, places[constraint + PREFETCH]).0);
+            }
+            self.at(refinement, places[constraint])
         })
     }
 
+    #[inline(always)]
+    fn at(&self, refinement: usize, [block, entry]: [u32; 2]) -> (&Manifold, f32) {
+        let block = &self.blocks[block as usize];
+        let (index, parts) = block.solved[refinement].list[entry as usize];
+        (&block.manifolds[index as usize], parts)
+    }
+
     pub fn manifold(&self, step: Step<'_>, constraint: usize) -> &Manifold {
-        let block = &self.blocks_from(step, constraint)[0];
-        &block.manifolds[block.solved(step).list[constraint - block.solved(step).first].0 as usize]
+        self.at(step.refinement as usize, self.orders[step.refinement as usize].places[constraint]).0
     }
 
     pub fn constraints(&self, step: Step<'_>) -> usize {
-        self.constraints[step.refinement as usize]
+        self.orders[step.refinement as usize].places.len()
     }
 
     pub fn manifolds(&self) -> impl Iterator<Item = &Manifold> {
@@ -159,7 +179,10 @@ impl Contacts {
 
     pub fn bytes(&self) -> u64 {
         let solved: u64 = self.blocks.iter().flat_map(|block| &block.solved).map(|it| bytes_of(&it.list)).sum();
-        solved + self.blocks.iter().map(|block| bytes_of(&block.manifolds) + bytes_of(&block.added)).sum::<u64>()
+        let orders: u64 = self.orders.iter().map(|order| bytes_of(&order.places) + bytes_of(&order.numbers)).sum();
+        solved
+            + orders
+            + self.blocks.iter().map(|block| bytes_of(&block.manifolds) + bytes_of(&block.added)).sum::<u64>()
     }
 }
 

@@ -4,7 +4,8 @@
 //! through all the substeps while it is in the cache. Each pass ends a little before the previous one, where its inputs
 //! are not ready yet, and the next tile resumes there. The results are identical to those without tiles.
 //!
-//! This helps when touching bodies have nearby slots. Otherwise the last tile does nearly all the work.
+//! This helps when touching bodies have nearby solver indices, which `islands/order.rs` arranges for small islands.
+//! Otherwise the last tile does nearly all the work.
 
 use super::bodies::BODY_GRAIN;
 use crate::cpu::constraints::contact::batch::CONSTRAINT_GRAIN;

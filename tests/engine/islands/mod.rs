@@ -3,5 +3,6 @@
 #[cfg(feature = "gpu")]
 mod batches;
 mod crushing;
+mod order;
 mod refinement;
 pub mod sleep;

@@ -42,10 +42,12 @@ impl ContactSolver {
     /// Caches the forces in the manifolds. The unrefined group comes last, and finds each block's events while the block
     /// is in the CPU's cache.
     pub fn store(&self, step: Step<'_>, motion: &Motion, contacts: &mut Contacts, lists: Lists<'_>, bodies: &Bodies) {
+        let numbers = &contacts.orders[step.refinement as usize].numbers;
         step.parallel.for_each(contacts.blocks.par_iter_mut(), 1, |block| {
             let solved = &mut block.solved[step.refinement as usize];
             solved.hidden_depth = false;
             for (number, &(index, _)) in (solved.first..).zip(&solved.list) {
+                let number = numbers.get(number).map_or(number, |&sorted| sorted as usize);
                 let manifold = &mut block.manifolds[index as usize];
                 self.store_forces(number, step.substep().recip(), manifold);
                 if step.settings.penalty.is_some() {
