@@ -106,7 +106,7 @@ pub struct Stats {
     pub bytes_moved: u64,
     /// How many times the host has blocked on the GPU so far, not counting kernel compilation.
     pub waits: u64,
-    /// How many times a GPU buffer has overflowed so far, so that steps were replayed. Each causes a short pause.
+    /// How many times steps have been replayed on the GPU so far, as after a buffer overflowed. Each causes a short pause.
     pub replays: u64,
     /// The world's substeps, and the awake bodies by refinement.
     pub(crate) substeps: (u32, [usize; REFINEMENTS]),

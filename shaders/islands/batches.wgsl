@@ -54,6 +54,9 @@ fn link_islands(constraint: u32, ends: vec2u) {
     let kinds = vec2u(select(bodies[min(ends.x, params.bodies - 1u)].kind, STATIC, ends.x == NONE), bodies[ends.y].kind);
     let is_contact = constraint < status.constraints;
     let is_member = kinds >= vec2u(select(KINEMATIC, DYNAMIC, is_contact));
+    if !any(is_member) {
+        return;
+    }
     let body = select(ends.x, ends.y, is_member.y);
     atomicAdd(&published_atomic[word_at(body, CONTACTS_WORD)], select(TOO_MANY, 1u, is_contact));
     if is_contact {

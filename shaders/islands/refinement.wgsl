@@ -56,7 +56,7 @@ fn with_strain(state: u32, strain: f32) -> u32 {
 // the first of three.
 const LEAST_WORD = 2u;
 const STRAINED_WORDS = 4u;
-const VOTES_WORD = 7u;
+const DYNAMIC_BODIES_WORD = 7u;
 
 // Whether any island may need refining.
 fn has_needs() -> bool {
@@ -78,7 +78,7 @@ fn gather_needs(body: u32, root: u32) {
     if !has_needs() || bodies[body].kind != DYNAMIC {
         return;
     }
-    atomicAdd(&published_atomic[word_at(root, VOTES_WORD)], bodies[body].votes);
+    atomicAdd(&published_atomic[word_at(root, DYNAMIC_BODIES_WORD)], 1u);
     let least = dot(vec3u(params.substeps * vec3u(1u, 2u, 4u) < vec3u(bodies[body].min_substeps)), vec3u(1u));
     if least > 0u {
         atomicMax(&published_atomic[word_at(root, LEAST_WORD)], least);
@@ -94,7 +94,7 @@ fn island_refinement(root: u32) -> u32 {
     let words = vec3u(word_of(root, STRAINED_WORDS), word_of(root, STRAINED_WORDS + 1u), word_of(root, STRAINED_WORDS + 2u));
     let counts = min(words, vec3u(MAX_STRAINED));
     let strained = counts + vec3u(4u * (counts.y + 4u * counts.z), 4u * counts.z, 0u);
-    let allowed = (max(word_of(root, VOTES_WORD), 1u) - 1u) / BODIES_PER_STRAINED;
+    let allowed = (max(word_of(root, DYNAMIC_BODIES_WORD), 1u) - 1u) / BODIES_PER_STRAINED;
     return min(max(dot(vec3u(strained > vec3u(allowed)), vec3u(1u)), word_of(root, LEAST_WORD)), params.max_refinement);
 }
 

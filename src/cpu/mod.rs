@@ -118,4 +118,8 @@ impl Cpu {
     pub fn set_level(&mut self, level: Level) {
         self.level = level;
     }
+
+    pub fn is_sorted_by_island(&self) -> bool {
+        !self.contacts.orders[0].numbers.is_empty()
+    }
 }

@@ -90,14 +90,14 @@ buffers! {
     /// For each hash bucket, its first collider plus one (zero if empty) and its count. The count and the list of the
     /// colliders that overflowed their chains follow.
     Buckets "buckets": Scratch u32 = |it| 2 * buckets(it.moving_colliders) + 1 + it.moving_colliders;
-    /// The broad phase's pairs: colliders `a` and `b`.
+    /// The broad phase's pairs, each as the `pair_key` of its colliders.
     Pairs "pairs": Scratch UVec2 = |it| it.pairs;
 
     Candidates "candidates": Scratch UVec4 = |it| it.pairs;
     /// The candidates whose manifolds have to be rebuilt: the counts, followed by a list for each kind of pair.
     Builds "builds": Scratch u32 = |it| u64::from(BUILD_COUNTS) + 2 * it.pairs;
     Touching "touching": Scratch Contact = |it| it.pairs;
-    /// For each contact to solve: how many manifolds its pair has, and the index of its pending manifold.
+    /// For each contact to solve: how many manifolds its pair has with its flags and tag, and the index of its pending manifold.
     Solved "solved": Scratch UVec2 = |it| it.contacts;
 
     JointEdges "edges": Scratch JointEdge = |it| edge_count(it.slots);

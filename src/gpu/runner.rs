@@ -406,26 +406,25 @@ impl Runner {
         // A job that has outgrown a buffer stopped before it found its islands.
         self.forecast.note_passes(status.found_passes.max(1), 0);
         self.plan_passes();
-        let (current, found) = (self.recorder.buffers.capacity, Capacity::found(status));
+        // If the job did not begin, the counts are those of an earlier step, which may have been refused.
+        let found = if status.edited == status.done { Capacity::default() } else { Capacity::found(status) };
+        let current = self.recorder.buffers.capacity;
+        let limit = self.jobs.iter().next().and_then(|job| job.step).map_or(usize::MAX, |step| step.max_touching());
         self.request(current.ahead_of(found, found));
-        if found.pairs > current.pairs {
+        if found.pairs > current.pairs && found.pairs <= limit as u64 {
             // The job stopped before it counted its contacts. Guessing high avoids a second replay.
             let (contacts, manifolds) = (found.pairs, self.manifolds + found.pairs);
             self.request(Capacity { contacts, manifolds, ..Capacity::default() });
         }
-        let checked = self.check_touching(status).and_then(|()| self.check_progress(status, by_host));
+        let is_refused = found.contacts.min(status.found_pairs.into()) > limit as u64;
+        let checked =
+            if is_refused { Err(Error::TooManyPairs { limit }) } else { self.check_progress(status, by_host) };
         let grown = checked.and_then(|()| self.reserve_for(found));
         grown.and_then(|()| self.grow_event_buffers(status)).inspect_err(|_| {
             // The steps cannot run, so drop them. The jobs still apply their edits.
             (self.stopped, self.desired) = (None, Capacity::default());
             self.jobs.iter_mut().for_each(|job| job.step = None);
         })
-    }
-
-    fn check_touching(&self, status: &Status) -> Result<()> {
-        let limit = self.jobs.iter().next().and_then(|job| job.step).map_or(usize::MAX, |step| step.max_touching());
-        let touching = status.found_contacts.min(status.found_pairs) as usize;
-        if touching > limit { Err(Error::TooManyPairs { limit }) } else { Ok(()) }
     }
 
     /// A replay has more capacity or fewer bodies than the try before it, so stopping with equal counts is an error.

@@ -102,7 +102,7 @@ record! {
         /// One over the diameter of the sphere inside its thinnest collider, 1/m. See also `SMALL_REACH`.
         inverse_thickness: f32,
         min_substeps: u32,
-        /// Its weight in the choice of its island's substeps.
+        /// The weight of its strained contacts in the choice of its island's substeps.
         votes: u32,
         spare: u32,
     }

@@ -32,10 +32,10 @@ constants! {
 /// two, and grains that are pressed in before their substeps rise stay wedged.
 pub const SMALL_REACH: f32 = 0.25;
 
-/// In those counts a body that is thinner than this, m, has more votes, by the cube of the ratio, and so have its contacts.
+/// The strained contacts of a body that is thinner than this, m, have more votes, by the cube of the ratio.
 /// Otherwise a large pile would outvote the coins that lie on it.
 const ONE_VOTE_THICKNESS: f32 = 0.05;
-/// The votes of all the bodies that a GPU can hold fit a word.
+/// The votes of all the contacts that a GPU can hold fit a word.
 const MAX_VOTES: u32 = 256;
 
 pub fn votes_for(inverse_thickness: f32) -> u32 {
@@ -58,8 +58,8 @@ fn refinement_for(strain: f32, now: u32) -> u32 {
 pub struct Needs {
     /// The votes of its contacts that need each refinement.
     pub contacts: [u32; REFINEMENTS],
-    /// The votes of its dynamic bodies.
-    pub votes: u32,
+    /// Its dynamic bodies.
+    pub bodies: u32,
     pub least: u32,
 }
 
@@ -67,7 +67,7 @@ impl Needs {
     pub fn refinement(&self) -> u32 {
         let strained =
             |own: usize| self.contacts[own + 1..].iter().rfold(0, |sum, count| 4 * sum + MAX_STRAINED.min(*count));
-        let is_soft = |&own: &usize| strained(own) > self.votes.saturating_sub(1) / BODIES_PER_STRAINED;
+        let is_soft = |&own: &usize| strained(own) > self.bodies.saturating_sub(1) / BODIES_PER_STRAINED;
         self.least.max((0..REFINEMENTS - 1).filter(is_soft).count() as u32)
     }
 }

@@ -14,6 +14,8 @@ mod kernels;
 mod lines;
 mod nudge;
 mod observe;
+#[cfg(test)]
+mod order_tests;
 mod owners;
 #[cfg(test)]
 mod pair_tests;

@@ -25,14 +25,18 @@ pub struct IslandOrder {
 }
 
 impl IslandOrder {
-    /// Whether sorting may be worth its time. Only the default solver has cache tiles, and only for contacts.
+    /// Only the default solver has cache tiles, and only for contacts. A weld group's sums would depend on the sort.
+    pub fn is_allowed(step: Step<'_>) -> bool {
+        let constraints = &step.model.constraints;
+        step.settings.solver.is_none() && constraints.joints.is_empty() && constraints.wheels.is_empty()
+    }
+
+    /// Whether sorting may be worth its time.
     pub fn may_help(&mut self, step: Step<'_>, contacts: &Contacts) -> bool {
         self.pause = self.pause.saturating_sub(1);
         self.pause == 0
             && contacts.constraints(step) >= MIN_CONTACTS
-            && step.settings.solver.is_none()
-            && step.model.constraints.joints.is_empty()
-            && step.model.constraints.wheels.is_empty()
+            && Self::is_allowed(step)
             && contacts.blocks.iter().any(|block| block.solved(step).span > MAX_SPAN)
     }
 

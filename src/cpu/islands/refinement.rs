@@ -73,7 +73,7 @@ impl Refinements {
         }
         for body in model.moving_bodies.iter().filter(|&body| is_moved(body)) {
             let needs = &mut self.needs[self.forest.root(body) as usize];
-            (needs.votes, needs.least) = (needs.votes.saturating_add(votes(body)), needs.least.max(own_need(body)));
+            (needs.bodies, needs.least) = (needs.bodies + 1, needs.least.max(own_need(body)));
         }
         fit(&mut self.by_slot, model.bodies.len());
         for body in model.moving_bodies.iter() {

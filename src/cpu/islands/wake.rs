@@ -15,7 +15,7 @@ pub struct Wake {
     pub slots: Vec<u32>,
     /// The solver index of each body slot.
     pub indices: Vec<u32>,
-    /// Whether `slots` differs from the last step's.
+    /// Whether `slots` may differ from the last step's.
     pub slots_changed: bool,
     /// Whether any solved manifold has hidden depth.
     pub hidden_depth: bool,
@@ -54,7 +54,8 @@ impl Wake {
         let was_sorted = !contacts.orders[step.refinement as usize].numbers.is_empty();
         let has_grown = std::mem::replace(&mut self.blocks, contacts.blocks.len()) != self.blocks;
         let contacts_changed = has_grown || contacts.blocks.iter().any(|block| block.changed);
-        self.slots_changed = self.listed != self.before || was_sorted && contacts_changed;
+        self.slots_changed =
+            self.listed != self.before || was_sorted && (contacts_changed || !IslandOrder::is_allowed(step));
         fit(&mut self.indices, step.model.bodies.len());
         if self.slots_changed {
             self.before.iter().skip(1).for_each(|&slot| self.indices[slot as usize] = 0);
@@ -89,6 +90,7 @@ impl Wake {
         if changed && self.order.may_help(step, contacts) {
             self.order.sort(step, (&self.listed, &self.indices), &mut self.slots, contacts);
             self.number();
+            self.slots_changed = true;
         }
         changed
     }

@@ -101,6 +101,21 @@ fn the_back_ends_agree_while_an_island_crosses_the_size_of_a_batch() {
 }
 
 #[test]
+fn a_batch_takes_exactly_128_bodies_and_192_contacts() {
+    for (bodies, contacts, is_batched) in [(128, 192, true), (129, 128, false), (97, 193, false)] {
+        let mut world = restless(&gpu(), 0.0);
+        let place = |i: usize| Vec3::X * (i as f32 - 64.0);
+        let pushed = |i: usize| BodyDesc::dynamic(ball(0.5)).position(place(i)).linear_velocity(-0.001 * place(i));
+        let post = |i: usize| BodyDesc::fixed(ball(0.5)).position(place(i) + Vec3::Y);
+        world.add_bodies((0..bodies).map(pushed).chain((0..contacts + 1 - bodies).map(post))).unwrap();
+        assert_eq!(failure_in_any_step(&mut world, 2), None);
+        let stats = step(&mut world);
+        assert_eq!(stats.contacts, contacts);
+        assert_eq!(stats.bytes_moved < 5000 * (bodies + contacts) as u64, is_batched, "{stats:?}");
+    }
+}
+
+#[test]
 fn a_large_island_that_comes_with_no_warning_is_replayed() {
     let mut world = restless(&gpu(), 0.0);
     let place = |i: u32| BodyDesc::dynamic(ball(0.5)).position(Vec3::X * (i as f32 * 1.001 + 0.6 * (i / 100) as f32));

@@ -96,6 +96,15 @@ on_both! {
         }
     }
 
+    fn a_sheet_on_top_takes_no_substeps_from_a_loaded_crate(backend) {
+        let mut world = grounded(backend, 0.6);
+        add(&mut world, BodyDesc::dynamic(cube()).mass(1.0).position(Vec3::Y * 0.5));
+        let heavy = add(&mut world, BodyDesc::dynamic(cube()).mass(1e4).position(Vec3::Y * 1.5));
+        add(&mut world, BodyDesc::dynamic(Shape::cuboid(0.3, 0.0035, 0.3)).position(Vec3::Y * 2.0035));
+        run_until_asleep(&mut world, 400);
+        assert_near!(world.body(heavy).unwrap().position.y, 1.5, 0.05);
+    }
+
     fn a_book_that_is_hit_regains_its_thickness_before_it_sleeps(backend) {
         let mut world = grounded(backend, 0.6);
         add(&mut world, BodyDesc::dynamic(Shape::cuboid(0.1, 0.01, 0.15)).position(Vec3::Y * 0.01));

@@ -3,6 +3,5 @@
 #[cfg(feature = "gpu")]
 mod batches;
 mod crushing;
-mod order;
 mod refinement;
 pub mod sleep;
