@@ -78,7 +78,7 @@ fn an_island_keeps_its_bits_whatever_shares_its_batch() {
 /// Steps a wall while its middle cube comes and goes. Returns the first failure, and each step's traffic.
 fn cross_check_around_the_limit(backend: &Backend, cubes: u32) -> (Option<String>, Vec<u64>) {
     let mut world = floor(backend);
-    let link = add_wall(&mut world, cubes, 0.0)[cubes as usize / 2 | 1];
+    let link = add_wall(&mut world, cubes, 0.0)[(cubes as usize / 2) | 1];
     let (home, mut failure) = (world.body(link).unwrap().position, None);
     let traffic = [0.0, 5.0, 0.0, 5.0].map(|aside| {
         world.set_position(link, home + aside * Vec3::Z).unwrap();
