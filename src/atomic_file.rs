@@ -40,6 +40,12 @@ impl AtomicFile {
         if path.is_file() || path.is_dir() || !path.exists() { Self::create(path).map(drop) } else { Ok(()) }
     }
 
+    /// The temporary file, which a process that is killed leaves behind.
+    #[allow(dead_code, reason = "only the binary uses it")]
+    pub fn temporary(&self) -> Option<&Path> {
+        self.temp.as_deref()
+    }
+
     pub fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.file.write_all(bytes).map_err(|error| cannot_write(&self.path, &error))
     }

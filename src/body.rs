@@ -8,6 +8,7 @@ use std::ops::BitOr;
 /// A body's motion type: static, kinematic or dynamic.
 #[doc(alias("BodyType", "RigidBodyType", "MotionType"))]
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum BodyKind {
     /// Never moves by itself, and has infinite mass.
     Static,
@@ -21,6 +22,7 @@ pub enum BodyKind {
 /// World axes along or about which a dynamic body cannot move. Combine them with `|`.
 #[doc(alias("AllowedDOFs", "MotionLocks"))]
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct LockedAxes(pub(crate) u8);
 
 impl LockedAxes {
@@ -88,6 +90,7 @@ pub struct BodyState {
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 #[must_use]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(default, deny_unknown_fields))]
 pub struct BodyDesc {
     /// Static, kinematic or dynamic.
     pub kind: BodyKind,
@@ -121,6 +124,8 @@ pub struct BodyDesc {
     pub user_data: u64,
     /// Ray-cast wheels, active while the body is dynamic. See [`World::set_controls`](crate::World::set_controls).
     pub wheels: Vec<WheelDesc>,
+    /// Whether the body takes part in the world: see [`World::set_enabled`](crate::World::set_enabled). Default true.
+    pub enabled: bool,
 }
 
 impl Default for BodyDesc {
@@ -141,6 +146,7 @@ impl Default for BodyDesc {
             min_substeps: 0,
             user_data: 0,
             wheels: Vec::new(),
+            enabled: true,
         }
     }
 }
@@ -191,6 +197,8 @@ impl BodyDesc {
         min_substeps: u32,
         /// Sets the user data.
         user_data: u64,
+        /// Sets whether the body is enabled.
+        enabled: bool,
     }
 
     /// Sets the total mass, kg. The centre of mass and the inertia still come from the colliders.
@@ -227,6 +235,8 @@ impl BodyDesc {
         self.kind.check_velocity("linear velocity", self.linear_velocity, limits::MAX_SPEED)?;
         self.kind.check_velocity("angular velocity", self.angular_velocity, limits::MAX_SPIN)?;
         self.mass.validate()?;
+        let every_axis = LockedAxes::TRANSLATION | LockedAxes::ROTATION;
+        limits::count("the bits of the locked axes", self.locked_axes.0.into(), 0..=every_axis.0.into())?;
         Self::check_min_substeps(self.min_substeps)?;
         limits::in_range("gravity scale", self.gravity_scale, -limits::MAX_COEFFICIENT..=limits::MAX_COEFFICIENT)?;
         limits::in_range("linear damping", self.linear_damping, 0.0..=limits::MAX_COEFFICIENT)?;

@@ -14,33 +14,46 @@ use glam::{Quat, Vec3};
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 #[must_use]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(deny_unknown_fields))]
 pub struct ColliderDesc {
     /// The collider's geometry.
     pub shape: Shape,
     /// The shape's origin in the body's frame, m.
+    #[cfg_attr(feature = "serde", serde(default))]
     pub position: Vec3,
     /// The shape's orientation in the body's frame.
+    #[cfg_attr(feature = "serde", serde(default))]
     pub rotation: Quat,
     /// The density, kg/m³. Default 1000.
+    #[cfg_attr(feature = "serde", serde(default = "defaults::density"))]
     pub density: f32,
     /// Friction, restitution and rolling resistance.
+    #[cfg_attr(feature = "serde", serde(default))]
     pub material: Material,
     /// The surface's sliding velocity in the collider's frame, m/s. It drags bodies along by friction, as a conveyor.
+    #[cfg_attr(feature = "serde", serde(default))]
     pub surface_velocity: Vec3,
     /// The collision layers that the collider is on, one bit each. Default 1.
     #[doc(alias("collision_groups", "category_bits", "memberships"))]
+    #[cfg_attr(feature = "serde", serde(default = "defaults::layers"))]
     pub layers: u32,
     /// The layers that it collides with. Each of two colliders must be on a layer in the other's mask. Default all.
+    #[cfg_attr(feature = "serde", serde(default = "defaults::mask"))]
     pub mask: u32,
     /// A sensor reports overlaps and applies no forces. It adds no mass, unless its body has only sensors.
     ///
     /// A mesh or heightfield senses only at its surface. Planes, meshes and heightfields do not sense each other.
     #[doc(alias = "trigger")]
+    #[cfg_attr(feature = "serde", serde(default))]
     pub sensor: bool,
     /// Enables contact events. The value is the impulse in one step that begins one, N·s. Zero reports every touch.
     pub contact_events: Option<f32>,
     /// A value for your own use. Events and queries return it.
+    #[cfg_attr(feature = "serde", serde(default))]
     pub user_data: u64,
+    /// A disabled collider touches nothing, and is neither drawn nor found by queries. It keeps its mass. Default true.
+    #[cfg_attr(feature = "serde", serde(default = "defaults::enabled"))]
+    pub enabled: bool,
 }
 
 impl ColliderDesc {
@@ -58,6 +71,7 @@ impl ColliderDesc {
             sensor: false,
             contact_events: None,
             user_data: 0,
+            enabled: true,
         }
     }
 
@@ -76,6 +90,8 @@ impl ColliderDesc {
         mask: u32,
         /// Sets the user data.
         user_data: u64,
+        /// Sets whether the collider is enabled.
+        enabled: bool,
     }
 
     /// Sets [`Material::friction`].
@@ -146,3 +162,17 @@ macro_rules! collider_from {
 }
 
 collider_from!(Shape, crate::Hull, crate::Heightfield, crate::TriangleMesh, crate::Compound);
+
+/// The values of the fields that a file leaves out. Only the shape is required.
+#[cfg(feature = "serde")]
+mod defaults {
+    macro_rules! defaults {
+        ($($field:ident: $type:ty),*) => {$(
+            pub fn $field() -> $type {
+                super::ColliderDesc::new(crate::Shape::Plane).$field
+            }
+        )*};
+    }
+
+    defaults!(density: f32, layers: u32, mask: u32, enabled: bool);
+}

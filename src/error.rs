@@ -1,6 +1,7 @@
 //! The crate's error type.
 
-use crate::{BodyHandle, JointHandle};
+use crate::{BodyHandle, ColliderHandle, JointHandle};
+use std::sync::Arc;
 
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -54,8 +55,8 @@ pub enum Error {
     NoDevice,
     /// The GPU ran out of memory, was lost, failed to compile a kernel, or had a driver error.
     /// See [`World::recover`](crate::World::recover).
-    #[error("the GPU failed: {0}")]
-    Gpu(String),
+    #[error(transparent)]
+    Gpu(GpuError),
     /// The joint was removed, or one of its bodies was.
     #[error("stale handle: {0} is not in this world")]
     StaleJoint(JointHandle),
@@ -117,6 +118,57 @@ pub enum Error {
         /// The most pairs that this world may have.
         limit: usize,
     },
+    /// The collider was removed, or its body was.
+    #[error("stale handle: {0} is not in this world")]
+    StaleCollider(ColliderHandle),
+}
+
+/// How a GPU failed. Its [`source`](std::error::Error::source) is wgpu's own error, if there was one.
+#[derive(Debug, Clone)]
+pub struct GpuError {
+    /// What went wrong.
+    pub kind: GpuErrorKind,
+    /// The cause, in one line.
+    pub message: String,
+    pub(crate) source: Option<Arc<dyn std::error::Error + Send + Sync>>,
+}
+
+/// The kind of a [`GpuError`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum GpuErrorKind {
+    /// The device is gone for good. [Recover](crate::World::recover) on another back end.
+    Lost,
+    /// The device has no memory left. The call may succeed once some is freed.
+    OutOfMemory,
+    /// Anything else, such as a kernel that did not compile.
+    Other,
+}
+
+impl GpuError {
+    /// An error with no source.
+    pub fn new(kind: GpuErrorKind, message: impl ToString) -> Self {
+        // wgpu's messages take several lines.
+        Self { kind, message: message.to_string().split_whitespace().collect::<Vec<_>>().join(" "), source: None }
+    }
+}
+
+impl PartialEq for GpuError {
+    fn eq(&self, other: &Self) -> bool {
+        (self.kind, &self.message) == (other.kind, &other.message)
+    }
+}
+
+impl std::fmt::Display for GpuError {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "the GPU failed: {}", self.message)
+    }
+}
+
+impl std::error::Error for GpuError {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.source.as_deref().map(|source| source as _)
+    }
 }
 
 impl Error {

@@ -1,6 +1,6 @@
 //! Contact, sensor, joint-break and fault events.
 
-use crate::{BodyHandle, Fault, JointHandle};
+use crate::{BodyHandle, ColliderHandle, Fault, JointHandle};
 use glam::Vec3;
 
 /// Identifies a collider, with its user data. In an event, this may name a body that has since been removed.
@@ -15,6 +15,14 @@ pub struct ColliderRef {
     pub body_data: u64,
     /// The collider's [`user_data`](crate::ColliderDesc::user_data).
     pub collider_data: u64,
+    pub(crate) id: u32,
+}
+
+impl ColliderRef {
+    /// The collider's handle. Unlike `index`, it does not change when an earlier collider is removed.
+    pub fn handle(&self) -> ColliderHandle {
+        ColliderHandle { body: self.body, id: self.id }
+    }
 }
 
 /// Two colliders began or stopped touching. Each begin event is followed by exactly one end event, in a later step.

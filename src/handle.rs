@@ -48,3 +48,35 @@ impl BodyHandle {
         self.slot
     }
 }
+
+/// Identifies one of a body's colliders, however the others change. It is stale once it or its body is removed.
+#[doc(alias("ShapeId", "FixtureId"))]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ColliderHandle {
+    pub(crate) body: BodyHandle,
+    /// The number of colliders that the body was given before this one.
+    pub(crate) id: u32,
+}
+
+impl ColliderHandle {
+    /// The collider's body.
+    pub fn body(self) -> BodyHandle {
+        self.body
+    }
+
+    /// The handle as a number, as with [`BodyHandle::to_bits`].
+    pub fn to_bits(self) -> u128 {
+        u128::from(self.id) << 64 | u128::from(self.body.to_bits())
+    }
+
+    /// The inverse of [`to_bits`](Self::to_bits). Any number is safe: an unknown one gives a stale handle.
+    pub fn from_bits(bits: u128) -> Self {
+        Self { body: BodyHandle::from_bits(bits as u64), id: u32::try_from(bits >> 64).unwrap_or(u32::MAX) }
+    }
+}
+
+impl std::fmt::Display for ColliderHandle {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "collider {} of {}", self.id, self.body)
+    }
+}

@@ -24,6 +24,8 @@
 //! |---|---|
 //! | add, change, push and read bodies | [`World`] |
 //! | describe a body | [`BodyDesc`], [`ColliderDesc`], [`Shape`], [`Mass`] |
+//! | add, change or remove one collider | [`World::add_collider`], [`ColliderHandle`] |
+//! | pool bodies, or switch off a collider or a joint | [`World::set_enabled`] |
 //! | make hulls, terrain, meshes and compounds | [`Hull`], [`Heightfield`], [`TriangleMesh`], [`Compound`] |
 //! | join bodies with hinges, ropes, motors and welds | [`JointDesc`], [`World::add_joint`] |
 //! | couple two joints by a ratio: gears, a rack and pinion, a pulley, a winch | [`World::set_gear`] |
@@ -60,6 +62,11 @@
 //!
 //! - `gpu`: the GPU back end. Without it the crate does not depend on wgpu.
 //! - `gltf`: the module `io`, which reads glTF and VRM files.
+//! - `serde`: `Serialize` and `Deserialize` for shapes, [`Settings`], and the descriptions of bodies, colliders, joints, gears,
+//!   paths, wheels and characters. A file may leave out the fields of a body, a collider, a joint, a material, a
+//!   character or the settings that have a default. Unknown fields are errors. In text, infinity is `"inf"`. Each use of a
+//!   shape is written in full, so for a whole world use a [`Snapshot`].
+//! - `tracing`: spans for `step`, `record`, `wait` and `compile_kernels`, and on the CPU a span `phase` for each [`Phase`].
 //! - `cli`: the `tumble3d` binary, and `viewer`: its window. A library needs neither, so depend on this crate with
 //!   `default-features = false, features = ["gpu", "gltf"]`.
 
@@ -106,6 +113,8 @@ mod snapshot;
 pub mod spring;
 mod state;
 mod stats;
+#[cfg(feature = "serde")]
+mod unbounded;
 mod vehicle;
 mod watch;
 mod wgsl;
@@ -116,13 +125,13 @@ pub use body::{BodyDesc, BodyKind, BodyState, LockedAxes};
 pub use budget::Budget;
 pub use clock::Clock;
 pub use collider::ColliderDesc;
-pub use error::{Error, Result};
+pub use error::{Error, GpuError, GpuErrorKind, Result};
 pub use event::{BreakEvent, ColliderRef, ContactEvent, Events, FaultEvent, SensorEvent};
 pub use fault::Fault;
 pub use gear::{GearDesc, GearState};
 #[cfg(feature = "gpu")]
 pub use gpu::Recorded;
-pub use handle::{BodyHandle, JointHandle};
+pub use handle::{BodyHandle, ColliderHandle, JointHandle};
 pub use joint::{JointAxis, JointDesc, JointFrame, JointState, Limit, Motor, Spring};
 pub use mass::{Mass, MassProperties};
 pub use material::{Combine, Material};

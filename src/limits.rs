@@ -48,6 +48,9 @@ constants! {
     MAX_SPIN: f32 = 1000.0;
 }
 
+/// The most pieces in one body's disabled colliders. They have no slots, so a snapshot's size does not bound them.
+pub(crate) const MAX_DISABLED_PIECES: u32 = 1 << 20;
+
 /// The most pairs that may touch in a step, in a world with this many collider slots. A dense pile has under 8 for each.
 pub(crate) fn max_touching(colliders: usize) -> usize {
     1_000_000 + 16 * colliders

@@ -6,6 +6,7 @@ use glam::{DMat3, DQuat, DVec3, Mat3, Quat, Vec3};
 /// Where a dynamic body's mass comes from.
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Mass {
     /// Computed from each collider's shape and density. Volume where colliders overlap counts twice.
     #[default]
@@ -18,6 +19,7 @@ pub enum Mass {
 
 /// A body's mass, centre of mass and inertia, in the body's frame.
 #[derive(Debug, Clone, Copy, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(deny_unknown_fields))]
 pub struct MassProperties {
     /// The mass, kg.
     pub mass: f32,

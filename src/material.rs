@@ -21,6 +21,7 @@ constants! {
 #[doc(alias = "CoefficientCombineRule")]
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Combine {
     /// `√(a·b)`, the default for friction: ice is slippery against anything.
     GeometricMean,
@@ -37,6 +38,7 @@ pub enum Combine {
 /// A surface's friction, restitution and rolling resistance.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(default, deny_unknown_fields))]
 pub struct Material {
     /// The Coulomb friction coefficient, zero or more. Default 0.6.
     pub friction: f32,

@@ -19,6 +19,7 @@ use crate::{Error, Result, limits};
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 #[must_use]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(deny_unknown_fields))]
 pub struct Penalty {
     /// The spring's stiffness, N/m. At most [`World::stiffest_penalty`](crate::World::stiffest_penalty).
     pub stiffness: f32,

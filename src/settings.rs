@@ -18,6 +18,7 @@ use glam::Vec3;
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 #[must_use]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(default, deny_unknown_fields))]
 pub struct Settings {
     /// The acceleration of gravity, m/s². Default 9.81 along −Y.
     pub gravity: Vec3,

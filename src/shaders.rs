@@ -25,6 +25,7 @@ impl Backend {
     ///
     /// # Errors
     /// [`Error::Gpu`], with the name of a kernel that the driver rejects. On Vulkan that also loses the device.
+    #[cfg_attr(feature = "tracing", tracing::instrument(skip_all))]
     pub fn compile_kernels(&self) -> Result<()> {
         self.compiler().map_or(Ok(()), |compiler| compiler.compile(Need::Modules(&MODULES)))
     }

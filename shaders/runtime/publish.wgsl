@@ -13,7 +13,7 @@ fn publish_poses(thread: Thread) {
         | select(0u, BODY_DYNAMIC, kind == DYNAMIC)
         | select(0u, BODY_KINEMATIC, kind == KINEMATIC)
         | select(0u, BODY_ASLEEP, kind == DYNAMIC && velocities[slot].rest >= ASLEEP)
-        | select(0u, BODY_DISABLED, is_disabled(slot));
+        | select(0u, BODY_DISABLED, is_disabled(slot) || bodies[slot].disabled != 0u);
     let now = poses[slot];
     let before = previous[slot];
     drawn_mut[slot] = BodyPose(now.position, flags, now.rotation, before.position, status.steps, before.rotation);

@@ -46,7 +46,8 @@ pub fn advance(characters: &[Character], prediction: &Prediction<'_>, gravity: D
             let (own, Start { state, carry, .. }) = (&characters[index], &starts[index]);
             let neighbour = |&other: &usize| {
                 let Character { body, desc, dims, .. } = &characters[other];
-                let collider = ColliderRef { body: *body, index: 0, body_data: desc.user_data, collider_data: 0 };
+                let collider =
+                    ColliderRef { body: *body, index: 0, body_data: desc.user_data, collider_data: 0, id: 0 };
                 Neighbour { collider, dims: *dims, center: centers[other] }
             };
             let neighbours: &Vec<_> = &near[index].iter().map(neighbour).collect();

@@ -18,6 +18,7 @@ const MIN_SKIN: f32 = 1e-3;
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 #[must_use]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(default, deny_unknown_fields))]
 pub struct CharacterDesc {
     /// The position of the feet, m: the capsule's lowest point, and the body's origin.
     pub position: Vec3,
@@ -122,17 +123,25 @@ impl CharacterDesc {
         limits::in_range("a character's gravity scale", self.gravity_scale, -max..=max)
     }
 
-    /// The character's kinematic body. The description must be valid.
-    pub(super) fn body(&self) -> BodyDesc {
+    /// The same character when it crouches or stretches.
+    pub(super) fn at_height(&self, height: f32) -> Self {
+        Self { height, step_height: self.step_height.min(0.5 * height), ..self.clone() }
+    }
+
+    /// The character's capsule. The description must be valid.
+    pub(super) fn collider(&self) -> ColliderDesc {
         let (radius, center) = (self.radius, 0.5 * self.height);
         let shape = if center - radius < *limits::SIZE.start() {
             Shape::sphere(radius)
         } else {
             Shape::capsule(radius, center - radius)
         };
-        let collider = ColliderDesc::new(shape).position(Vec3::Y * center).layers(self.layers).mask(self.mask);
+        ColliderDesc::new(shape).position(Vec3::Y * center).layers(self.layers).mask(self.mask)
+    }
+
+    pub(super) fn body(&self) -> BodyDesc {
         let rotation = Quat::from_rotation_arc(Vec3::Y, self.up.normalize());
-        BodyDesc::kinematic(collider).position(self.position).rotation(rotation).user_data(self.user_data)
+        BodyDesc::kinematic(self.collider()).position(self.position).rotation(rotation).user_data(self.user_data)
     }
 }
 
@@ -146,6 +155,8 @@ pub struct CharacterState {
     pub velocity: Vec3,
     /// `None` in the air, and on a slope that is too steep.
     pub ground: Option<Ground>,
+    /// Its height, m: see [`Characters::set_height`](super::Characters::set_height).
+    pub height: f32,
 }
 
 /// What a character stands on, in world space.

@@ -37,7 +37,7 @@ mod walk;
 pub use desc::{CharacterDesc, CharacterState, Ground};
 
 use crate::query::prediction::Prediction;
-use crate::{BodyHandle, BodyKind, Error, Result, World, limits};
+use crate::{BodyHandle, BodyKind, ColliderDesc, Error, Result, World, limits};
 use dimensions::Dimensions;
 use glam::{DVec3, Quat, Vec3};
 use std::fmt;
@@ -58,6 +58,9 @@ struct Character {
     body: BodyHandle,
     rotation: Quat,
     desc: CharacterDesc,
+    /// Its height now, and the one that it takes as soon as there is room, m. `dims` is for the first.
+    height: f32,
+    wanted_height: f32,
     dims: Dimensions,
     /// The input: a horizontal velocity, and a jump speed or zero, m/s.
     walk: DVec3,
@@ -78,7 +81,9 @@ impl Characters {
         let (dims, body) = (Dimensions::new(&desc), desc.body());
         let (rotation, body) = (body.rotation, world.add_body(body)?);
         let state = State::at(desc.position.as_dvec3() + dims.to_center());
-        let character = Character { body, rotation, desc, dims, walk: DVec3::ZERO, jump: 0.0, state };
+        let (height, wanted_height) = (desc.height, desc.height);
+        let character =
+            Character { body, rotation, desc, height, wanted_height, dims, walk: DVec3::ZERO, jump: 0.0, state };
         self.all.insert(self.all.partition_point(|other| other.body < body), character);
         Ok(body)
     }
@@ -104,7 +109,12 @@ impl Characters {
             normal: support.normal.as_vec3(),
             velocity: carried.unwrap_or_default().as_vec3(),
         });
-        Ok(CharacterState { position: character.feet(), velocity: velocity.as_vec3(), ground })
+        Ok(CharacterState {
+            position: character.feet(),
+            velocity: velocity.as_vec3(),
+            ground,
+            height: character.height,
+        })
     }
 
     /// Sets the velocity at which a character walks relative to its ground, or steers in the air, until it is set
@@ -124,6 +134,41 @@ impl Characters {
         Ok(())
     }
 
+    /// Like [`jump`](Self::jump), but it also works in the air, where it replaces the character's vertical speed.
+    #[doc(alias = "double_jump")]
+    pub fn air_jump(&mut self, character: BodyHandle, speed: f32) -> Result<()> {
+        self.jump(character, speed)?;
+        let Character { state, dims, .. } = &self.all[self.index_of(character)?];
+        if state.support.is_some() {
+            return Ok(());
+        }
+        let velocity = dims.horizontal(state.flight) + f64::from(speed) * dims.up;
+        self.launch(character, velocity.as_vec3().clamp_length_max(limits::MAX_SPEED))
+    }
+
+    /// Throws a character into the air at this velocity, as a jump pad or a blast does. Its walking velocity adds to that.
+    ///
+    /// Landing ends the flight, so the velocity needs an upward part.
+    #[doc(alias = "knockback")]
+    pub fn launch(&mut self, character: BodyHandle, velocity: impl Into<Vec3>) -> Result<()> {
+        let (index, velocity) = (self.index_of(character)?, velocity.into());
+        limits::within("a character's launch velocity", velocity, limits::MAX_SPEED)?;
+        let state = &mut self.all[index].state;
+        (state.flight, state.support, state.fresh) = (velocity.as_dvec3(), None, false);
+        Ok(())
+    }
+
+    /// Makes a character crouch or stand, from the end of the next update. Its feet stay where they are.
+    ///
+    /// It grows only once there is room for all of the new height. [`CharacterState::height`] says whether it has.
+    #[doc(alias = "crouch")]
+    pub fn set_height(&mut self, character: BodyHandle, height: f32) -> Result<()> {
+        let index = self.index_of(character)?;
+        self.all[index].desc.at_height(height).validate()?;
+        self.all[index].wanted_height = height;
+        Ok(())
+    }
+
     /// Teleports a character's feet to this position, as if it had just been added. It keeps its walking velocity.
     pub fn set_position(&mut self, world: &mut World, character: BodyHandle, position: impl Into<Vec3>) -> Result<()> {
         let (index, position) = (self.index_of(character)?, position.into());
@@ -139,7 +184,7 @@ impl Characters {
     /// On a GPU this waits for the submitted steps and reads the bodies back, as a [`World::query`] does.
     ///
     /// # Errors
-    /// If a character's body has been removed or is no longer kinematic. No character has moved then.
+    /// If a character's body has been removed or disabled, or is no longer kinematic. No character has moved then.
     pub fn update(&mut self, world: &mut World) -> Result<()> {
         self.check(world)?;
         if self.all.is_empty() {
@@ -178,12 +223,15 @@ impl Characters {
     }
 
     fn apply(&mut self, world: &mut World, outcomes: Vec<Outcome>) -> Result<()> {
-        for (character, Outcome { state, loads, hop }) in self.all.iter_mut().zip(outcomes) {
+        for (character, Outcome { state, loads, hop, resizes }) in self.all.iter_mut().zip(outcomes) {
             if let Some(hop) = hop {
                 world.set_position(character.body, clamp_to_world(character.feet().as_dvec3() + hop))?;
             }
             (character.state, character.jump) = (state, 0.0);
             character.set_target(world)?;
+            if resizes {
+                character.resize(world)?;
+            }
             for load in loads {
                 world.apply_force_at(load.body, load.force.as_vec3(), clamp_to_world(load.point))?;
             }
@@ -199,9 +247,22 @@ impl Character {
 
     fn check(&self, world: &World) -> Result<()> {
         match world.kind(self.body)? {
+            _ if !world.is_enabled(self.body)? => {
+                Err(Error::invalid("a character's body", format!("disabled ({})", self.body), "enabled"))
+            }
             BodyKind::Kinematic => Ok(()),
             kind => Err(Error::invalid("a character's body", format!("{kind:?} ({})", self.body), "Kinematic")),
         }
+    }
+
+    /// Takes the wanted height. The rest of the collider stays as the user has set it.
+    fn resize(&mut self, world: &mut World) -> Result<()> {
+        let (desc, feet) = (self.desc.at_height(self.wanted_height), self.state.center - self.dims.to_center());
+        (self.height, self.dims) = (desc.height, Dimensions::new(&desc));
+        self.state.center = feet + self.dims.to_center();
+        let Some(&collider) = world.colliders_of(self.body)?.first() else { return Ok(()) };
+        let ColliderDesc { shape, position, .. } = desc.collider();
+        world.set_collider(collider, ColliderDesc { shape, position, ..world.collider(collider)?.clone() })
     }
 
     fn set_target(&self, world: &mut World) -> Result<()> {

@@ -30,7 +30,7 @@ stored!(Placement { position, rotation } check |it| {
 
 impl Stored for Character {
     fn put(&self, writer: &mut Writer) {
-        let Self { body, desc, walk, jump, state, rotation: _, dims: _ } = self;
+        let Self { body, desc, walk, jump, state, rotation: _, dims: _, height: _, wanted_height: _ } = self;
         writer.put(body);
         writer.put(desc);
         writer.put(&(*walk, *jump));
@@ -44,13 +44,43 @@ impl Stored for Character {
         limits::within("a character's walking velocity", walk.as_vec3(), 2.0 * limits::MAX_SPEED)?;
         limits::in_range("a character's jumping speed", jump as f32, 0.0..=limits::MAX_SPEED)?;
         let (rotation, dims) = (desc.body().rotation, Dimensions::new(&desc));
-        Ok(Self { body, rotation, desc, dims, walk, jump, state: reader.get()? })
+        let (height, wanted_height) = (desc.height, desc.height);
+        Ok(Self { body, rotation, desc, height, wanted_height, dims, walk, jump, state: reader.get()? })
     }
 }
 
-stored!(Characters { all } check |it| {
-    require(it.all.is_sorted_by(|a, b| a.body < b.body), "the characters", "out of order", "in the order of their bodies")
-});
+/// The named section with each character's height and wanted height.
+const HEIGHTS: &str = "heights";
+
+impl Stored for Characters {
+    fn put(&self, writer: &mut Writer) {
+        writer.put(&self.all);
+        if self.all.iter().any(|it| [it.height, it.wanted_height] != [it.desc.height; 2]) {
+            writer.begin_section(HEIGHTS);
+            self.all.iter().for_each(|it| writer.put(&[it.height, it.wanted_height]));
+        }
+    }
+
+    fn get(reader: &mut Reader<'_>) -> Result<Self> {
+        let mut all: Vec<Character> = reader.get()?;
+        require(
+            all.is_sorted_by(|a, b| a.body < b.body),
+            "the characters",
+            "out of order",
+            "in the order of their bodies",
+        )?;
+        if reader.has_section(HEIGHTS) {
+            for it in &mut all {
+                [it.height, it.wanted_height] = reader.get()?;
+                [it.height, it.wanted_height]
+                    .into_iter()
+                    .try_for_each(|height| it.desc.at_height(height).validate())?;
+                it.dims = Dimensions::new(&it.desc.at_height(it.height));
+            }
+        }
+        Ok(Self { all })
+    }
+}
 
 impl Sectioned for Characters {
     const TAG: Tag = *b"CHAR";

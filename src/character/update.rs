@@ -41,6 +41,8 @@ pub struct Outcome {
     pub loads: Vec<Load>,
     /// Its rise onto a dynamic body, applied as a teleport. A straight path would cut that body's edge and shove it.
     pub hop: Option<DVec3>,
+    /// Whether it now takes its wanted height.
+    pub resizes: bool,
 }
 
 impl Character {
@@ -80,8 +82,12 @@ impl Character {
         let dims = &self.dims;
         let speed = state.flight.length() + self.jump + self.pull(gravity).abs() * time_step;
         let (walk, flight) = (self.walk.length() * time_step, speed * time_step);
-        let climb = dims.step_height.max(dims.snap) + dims.rise_over(walk);
+        let climb = dims.step_height.max(dims.snap) + dims.rise_over(walk) + self.growth().max(0.0);
         2.0 * walk + flight + dims.skin + climb * dims.up.abs()
+    }
+
+    fn growth(&self) -> f64 {
+        f64::from(self.wanted_height - self.height)
     }
 
     /// The downward acceleration of gravity, m/s².
@@ -123,6 +129,8 @@ impl Character {
         }
 
         let Mover { center, support, .. } = mover;
+        let resizes =
+            self.growth() < 0.0 || self.growth() > 0.0 && mover.advance(self.growth() * dims.up, |_| true).is_none();
         let mut loads = self.push(prediction, center, &walls, self.walk + carried);
         // A character cannot push along the body that it stands on.
         loads.retain(|load| support.is_none_or(|support| support.owner.collider.body != load.body));
@@ -138,6 +146,6 @@ impl Character {
             sinking: if weight.is_some() { sinking } else { 0.0 },
             fresh: false,
         };
-        Outcome { state, loads, hop: (weight.is_some() && rise > dims.skin).then(|| rise * dims.up) }
+        Outcome { state, loads, resizes, hop: (weight.is_some() && rise > dims.skin).then(|| rise * dims.up) }
     }
 }

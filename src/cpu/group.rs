@@ -42,13 +42,12 @@ impl SolverGroup {
         let mut changed = wake.run(step, motion, contacts);
         welds.merge(step, motion, wake, contacts);
         changed |= solver.constraints.list(step, motion, wake, welds);
-        watch.done(Phase::Wake);
+        watch.begin(Phase::Links);
         if changed {
             graph.run(step, wake, welds, contacts, &solver.constraints);
         }
-        watch.done(Phase::Links);
+        watch.begin(Phase::Prepare);
         prepare::run(step, motion, contacts, Lists { wake, welds, graph }, solver);
-        watch.done(Phase::Prepare);
     }
 
     /// Runs the substeps and restitution. An LCP solver overwrites the default solver's results for its own islands, and
@@ -61,19 +60,18 @@ impl SolverGroup {
         watch: &mut Stopwatch,
     ) -> Result<Option<f64>> {
         let Self { wake, welds, graph, solver, .. } = self;
+        watch.begin(Phase::Substeps);
         let split = |method| lcp::Islands::new(step, method, motion, contacts, Lists { wake, welds, graph }, solver);
         let lcp_islands = step.settings.solver.map(split).transpose()?;
         if lcp_islands.is_none() || solver.constraints.edges_without_lcp_rows().next().is_some() {
             substeps::run(step, graph, solver);
-            watch.done(Phase::Substeps);
             if step.bounces() {
+                watch.begin(Phase::Bounce);
                 restitution::run(step, graph, solver);
+                watch.begin(Phase::Substeps);
             }
-            watch.done(Phase::Bounce);
         }
-        let residual = lcp_islands.and_then(|islands| islands.run(step, solver));
-        watch.done(Phase::Substeps);
-        Ok(residual)
+        Ok(lcp_islands.and_then(|islands| islands.run(step, solver)))
     }
 
     /// Disables the bodies in which a blow-up started. Returns whether there was one.

@@ -43,18 +43,19 @@ impl Cpu {
         let (pool, mut refinements) = (self.pool.clone(), std::mem::take(&mut self.refinements));
         let refined = std::array::from_fn(|refinement| settings.substeps(settings.substeps << refinement));
         let outcome = Parallel::enter(pool.as_deref(), work >= PARALLEL_WORK, |parallel| {
-            let (step, mut watch) = (self.plan(model, settings, parallel), Stopwatch::start());
+            let (step, mut watch) = (self.plan(model, settings, parallel), Stopwatch::default());
             loop {
                 let has_woken = self.collide(step, changes, &mut watch)?;
                 let constraints = (&self.contacts, &self.groups[0].solver.constraints);
                 refinements.run(step, &self.motion, constraints, (settings.max_refinement(), has_woken));
                 let steps = steps_of(Step { refinements: &refinements, ..step }, &refined);
                 if self.solve(&steps, changes, &mut watch)? {
+                    watch.begin(Phase::Finish);
                     self.finish(&steps);
                     break;
                 }
             }
-            watch.done(Phase::Finish);
+            watch.begin(None);
             self.motion.steps += 1;
             (self.stats.steps, self.stats.phase_times) = (self.motion.steps, Some(watch.times));
             Ok(())
@@ -67,15 +68,16 @@ impl Cpu {
     fn collide(&mut self, step: Step<'_>, changes: &Changes, watch: &mut Stopwatch) -> Result<bool> {
         let Self { motion, pairs, contacts, groups, wake_requests, .. } = self;
         let constraints = &mut groups[0].solver.constraints;
+        watch.begin(Phase::Edits);
         pairs.take_edits(step.model, changes, &constraints.joints.freed);
         motion.caches.take_edits(&step.model.constraints, &changes.constraints);
         constraints.take_edits(step, changes, motion);
-        watch.done(Phase::Edits);
+        watch.begin(Phase::Pairs);
         pairs.run(step, motion)?;
-        watch.done(Phase::Pairs);
+        watch.begin(Phase::Contacts);
         contacts.run(step, motion, pairs)?;
         constraints.collide(step, motion, pairs, wake_requests);
-        watch.done(Phase::Contacts);
+        watch.begin(Phase::Wake);
         Ok(wake_islands(step, motion, contacts, wake_requests))
     }
 
@@ -88,6 +90,7 @@ impl Cpu {
         unused.for_each(|(_, group)| *group = SolverGroup::default());
         for (&step, group) in steps.iter().zip(groups).filter(|(step, _)| step.is_used()) {
             if step.refinement > 0 {
+                watch.begin(Phase::Wake);
                 group.solver.constraints.take_edits(step, changes, motion);
             }
             group.prepare(step, motion, contacts, watch);
@@ -128,7 +131,7 @@ impl Cpu {
 
     /// Runs the next step as far as the prepare phase, with no island refined, so that its problem can be inspected.
     pub fn survey<'a>(mut self, model: &'a Model, changes: &Changes, settings: &'a Settings) -> Result<Survey<'a>> {
-        let (step, mut watch) = (self.plan(model, settings, Parallel::Serial), Stopwatch::start());
+        let (step, mut watch) = (self.plan(model, settings, Parallel::Serial), Stopwatch::default());
         self.collide(step, changes, &mut watch)?;
         let Self { motion, contacts, groups: [group, ..], .. } = &mut self;
         group.prepare(step, motion, contacts, &mut watch);
@@ -177,18 +180,26 @@ impl Step<'_> {
 }
 
 /// Times the phases, one after another.
+#[derive(Default)]
 pub struct Stopwatch {
     times: PhaseTimes,
-    last: Instant,
+    running: Option<(Phase, Instant)>,
+    #[cfg(feature = "tracing")]
+    span: Option<tracing::span::EnteredSpan>,
 }
 
 impl Stopwatch {
-    fn start() -> Self {
-        Self { times: PhaseTimes::default(), last: Instant::now() }
-    }
-
-    pub fn done(&mut self, phase: Phase) {
-        let now = Instant::now();
-        self.times[phase as usize] += now - std::mem::replace(&mut self.last, now);
+    /// Ends the phase before, and begins this one.
+    pub fn begin(&mut self, phase: impl Into<Option<Phase>>) {
+        let (phase, now) = (phase.into(), Instant::now());
+        if let Some((before, start)) = std::mem::replace(&mut self.running, phase.map(|phase| (phase, now))) {
+            self.times[before as usize] += now - start;
+        }
+        #[cfg(feature = "tracing")]
+        {
+            // The old span must end first, or it would be the new one's parent.
+            self.span = None;
+            self.span = phase.map(|phase| tracing::info_span!("phase", name = phase.name()).entered());
+        }
     }
 }

@@ -11,6 +11,7 @@ const MAX_RATIO: f32 = 1e4;
 #[non_exhaustive]
 #[must_use]
 #[doc(alias("GearJoint", "RackAndPinion", "PulleyJoint", "winch"))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(deny_unknown_fields))]
 pub struct GearDesc {
     /// In rad or m of the second joint, for each rad or m of the first. Its magnitude is from 10⁻⁴ to 10⁴.
     ///

@@ -1,6 +1,6 @@
 //! A wrapper round a device and its queue, which turns wgpu's errors into results.
 
-use crate::{Error, Result};
+use crate::{Error, GpuError, GpuErrorKind, Result};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -10,7 +10,6 @@ use wgpu::BufferUsages as Usage;
 const MAX_BUFFER_BYTES: u64 = (1 << 31) - 256;
 /// A blocking wait wakes this often, to check whether the host has reported a device loss.
 const WAIT_SLICE: Duration = Duration::from_millis(250);
-pub const NO_MEMORY: &str = "it is out of memory";
 
 #[derive(Clone)]
 pub struct Access {
@@ -50,10 +49,11 @@ impl Access {
 
     /// Fails if the device is known to be lost.
     pub fn check(&self) -> Result<()> {
+        let lost = |message: &str| Err(Error::Gpu(GpuError::new(GpuErrorKind::Lost, message)));
         match self.lost.get().map(|reason| reason.trim()) {
             None => Ok(()),
-            Some("") => Err(failure("the device was lost")),
-            Some(reason) => Err(failure(format!("the device was lost: {reason}"))),
+            Some("") => lost("the device was lost"),
+            Some(reason) => lost(&format!("the device was lost: {reason}")),
         }
     }
 
@@ -88,7 +88,9 @@ impl Access {
             Ok(self.device.create_buffer(&descriptor))
         });
         made.map_err(|error| match error {
-            Error::Gpu(cause) if cause == NO_MEMORY => failure(format!("{cause} for the {size} bytes of `{name}`")),
+            Error::Gpu(cause) if cause.kind == GpuErrorKind::OutOfMemory => {
+                Error::Gpu(GpuError { message: format!("{} for the {size} bytes of `{name}`", cause.message), ..cause })
+            }
             other => other,
         })
     }
@@ -101,7 +103,7 @@ impl Access {
     pub fn filled(&self, name: &'static str, bytes: &[u8], usage: Usage) -> Result<wgpu::Buffer> {
         let buffer = self.create(name, bytes.len() as u64, usage, true)?;
         self.guarded(|| {
-            buffer.get_mapped_range_mut(..).map_err(failure)?.copy_from_slice(bytes);
+            buffer.get_mapped_range_mut(..).map_err(caused_by)?.copy_from_slice(bytes);
             buffer.unmap();
             Ok(buffer)
         })
@@ -122,7 +124,7 @@ impl Access {
 
     /// Calls the callbacks that are due.
     pub fn poll(&self) -> Result<()> {
-        self.guarded(|| self.catch_loss(|| self.device.poll(wgpu::PollType::Poll))?.map(drop).map_err(failure))
+        self.guarded(|| self.catch_loss(|| self.device.poll(wgpu::PollType::Poll))?.map(drop).map_err(caused_by))
     }
 
     /// Blocks until a submission has finished, or with `None` all of them.
@@ -130,7 +132,7 @@ impl Access {
         let until = wgpu::PollType::Wait { submission_index, timeout: Some(WAIT_SLICE) };
         let has_finished = || match self.catch_loss(|| self.device.poll(until.clone()))? {
             Err(wgpu::PollError::Timeout) => Ok(false),
-            outcome => outcome.map(|_| true).map_err(failure),
+            outcome => outcome.map(|_| true).map_err(caused_by),
         };
         while !self.guarded(has_finished)? {}
         Ok(())
@@ -174,8 +176,8 @@ impl Scopes {
         async {
             for error in popped {
                 match error.await {
-                    Some(wgpu::Error::OutOfMemory { .. }) => return Err(failure(NO_MEMORY)),
-                    Some(error) => return Err(failure(error)),
+                    Some(error @ wgpu::Error::OutOfMemory { .. }) => return Err(out_of_memory(error)),
+                    Some(error) => return Err(caused_by(error)),
                     None => {}
                 }
             }
@@ -184,7 +186,16 @@ impl Scopes {
     }
 }
 
-/// Makes a one-line [`Error::Gpu`]. wgpu's messages take several lines.
-pub fn failure(error: impl ToString) -> Error {
-    Error::Gpu(error.to_string().split_whitespace().collect::<Vec<_>>().join(" "))
+pub fn failure(message: impl ToString) -> Error {
+    Error::Gpu(GpuError::new(GpuErrorKind::Other, message))
+}
+
+pub fn caused_by(error: impl std::error::Error + Send + Sync + 'static) -> Error {
+    let plain = GpuError::new(GpuErrorKind::Other, &error);
+    Error::Gpu(GpuError { source: Some(Arc::new(error)), ..plain })
+}
+
+pub fn out_of_memory(error: impl std::error::Error + Send + Sync + 'static) -> Error {
+    let plain = GpuError::new(GpuErrorKind::OutOfMemory, "it is out of memory");
+    Error::Gpu(GpuError { source: Some(Arc::new(error)), ..plain })
 }

@@ -75,7 +75,7 @@ fn check_limits(have: &wgpu::Limits) -> Result<()> {
         ($($limit:ident)*) => {$(
             if have.$limit < need.$limit {
                 let (name, need, have) = (stringify!($limit), need.$limit, have.$limit);
-                return Err(Error::Gpu(format!("the shaders need {need} for the limit `{name}`, not {have}")));
+                return Err(super::access::failure(format!("the shaders need {need} for the limit `{name}`, not {have}")));
             }
         )*};
     }

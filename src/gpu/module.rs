@@ -103,7 +103,9 @@ impl Module {
 
 fn compile_error(what: std::fmt::Arguments<'_>, error: Error) -> Error {
     match error {
-        Error::Gpu(cause) => Error::Gpu(format!("{what} did not compile: {cause}")),
+        Error::Gpu(cause) => {
+            Error::Gpu(crate::GpuError { message: format!("{what} did not compile: {}", cause.message), ..cause })
+        }
         other => other,
     }
 }

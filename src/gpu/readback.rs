@@ -1,6 +1,6 @@
 //! Asynchronous copies from the device to the host.
 
-use super::access::{Access, failure};
+use super::access::{Access, caused_by, failure};
 use crate::{Error, Result};
 use bytemuck::Pod;
 use std::ops::Range;
@@ -85,7 +85,7 @@ impl Readback {
         if self.outcome.get() != Some(&true) {
             return Err(failure("a buffer could not be read back"));
         }
-        let value = read(&self.buffer.get_mapped_range(..).map_err(failure)?);
+        let value = read(&self.buffer.get_mapped_range(..).map_err(caused_by)?);
         self.buffer.unmap();
         Ok((value, self.buffer))
     }

@@ -1,6 +1,6 @@
 //! Tests running out of memory by making each allocation of a run fail in turn, which a real shortage cannot do.
 
-use super::access::{NO_MEMORY, failure};
+use super::access::out_of_memory;
 use crate::query::{Filter, Ray};
 use crate::scenes::Scene;
 use crate::{Backend, BodyDesc, ColliderDesc, Error, Result, Shape, World};
@@ -13,13 +13,16 @@ thread_local! {
 
 pub fn allocate() -> Result<()> {
     match LEFT.replace(LEFT.get().and_then(|left| left.checked_sub(1))) {
-        Some(0) => Err(failure(NO_MEMORY)),
+        Some(0) => Err(out_of_memory(std::io::Error::from(std::io::ErrorKind::OutOfMemory))),
         _ => Ok(()),
     }
 }
 
 fn assert_is_shortage(error: Error) {
-    assert!(matches!(&error, Error::Gpu(cause) if cause.contains("out of memory for the")), "{error}");
+    assert!(
+        matches!(&error, Error::Gpu(cause) if cause.kind == crate::GpuErrorKind::OutOfMemory && cause.message.contains("out of memory for the")),
+        "{error}"
+    );
 }
 
 /// Retries once after an error, as a program would after freeing some memory.

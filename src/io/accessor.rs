@@ -2,7 +2,7 @@
 
 use super::files::Files;
 use super::json::Json;
-use super::limits;
+use super::{limits, meshopt};
 use crate::Result;
 use std::{collections::HashMap, sync::Arc};
 
@@ -14,11 +14,14 @@ const UNSIGNED_SHORT: usize = 5123;
 const UNSIGNED_INT: usize = 5125;
 pub const FLOAT: usize = 5126;
 
-/// Reads every buffer, truncated to its `byteLength`. `spent` is the file's own size, which counts towards the limit.
+/// Reads every buffer that is needed, truncated to its `byteLength`. `spent` is the file's own size, which counts towards the limit.
 pub fn read_buffers(root: &Json<'_>, mut chunk: Option<&[u8]>, files: &Files, mut spent: u64) -> Result<Vec<Vec<u8>>> {
     root.get("buffers")?.each(|buffer| {
         let (uri, stated) = (buffer.get("uri")?, buffer.get("byteLength")?);
         let (length, chunk) = (stated.uint()?, chunk.take());
+        if meshopt::is_fallback(buffer)? && (uri.exists() || chunk.is_none()) {
+            return Ok(Vec::new());
+        }
         if uri.exists() && super::files::data_of(uri.text()?).is_none() {
             spent += length as u64;
         }
@@ -112,16 +115,46 @@ pub struct Accessors<'a> {
     list: Json<'a>,
     views: Json<'a>,
     buffers: &'a [Vec<u8>],
+    /// By buffer view: its bytes, if meshopt had compressed them.
+    decompressed: &'a [Option<Vec<u8>>],
+    /// By accessor index: the packed elements that Draco had compressed.
+    supplied: HashMap<usize, Arc<[u8]>>,
     /// By accessor index: its values, and the position and value of the first that was not finite.
     decoded: HashMap<usize, Decoded>,
     spent: u64,
 }
 
 impl<'a> Accessors<'a> {
-    pub fn new(root: &Json<'a>, buffers: &'a [Vec<u8>]) -> Result<Self> {
+    pub fn new(root: &Json<'a>, buffers: &'a [Vec<u8>], decompressed: &'a [Option<Vec<u8>>]) -> Result<Self> {
         let (list, views) = (root.get("accessors")?, root.get("bufferViews")?);
-        views.each(|view| view_bytes(view, buffers).map(drop))?;
-        Ok(Self { list, views, buffers, decoded: HashMap::new(), spent: 0 })
+        for (number, _) in decompressed.iter().enumerate().filter(|(_, bytes)| bytes.is_none()) {
+            view_bytes(&views.at(number), buffers)?;
+        }
+        Ok(Self { list, views, buffers, decompressed, supplied: HashMap::new(), decoded: HashMap::new(), spent: 0 })
+    }
+
+    /// The bytes of the buffer view with this index.
+    pub fn view(&self, index: &Json<'a>) -> Result<&'a [u8]> {
+        let number = index.index(self.views.count()?, "buffer views")?;
+        self.decompressed[number].as_deref().map_or_else(|| view_bytes(&self.views.at(number), self.buffers), Ok)
+    }
+
+    /// Gives the accessor at `index` its elements, in place of a buffer view's. It ignores their further components.
+    pub fn supply<const N: usize>(&mut self, index: &Json<'a>, elements: impl Iterator<Item = [f64; N]>) -> Result<()> {
+        let number = index.index(self.list.count()?, "accessors")?;
+        let accessor = self.list.at(number);
+        let (component, kind) = (Component::read(&accessor)?, accessor.get("type")?.text()?);
+        let Some(width) = (1..=N).find(|&width| type_name(width) == kind) else { return Ok(()) };
+        let bits = |value: f64| if component.code == FLOAT { (value as f32).to_bits() } else { value as i64 as u32 };
+        let values = elements.flat_map(|element| element.into_iter().take(width));
+        let bytes = values.flat_map(|value| bits(value).to_le_bytes().into_iter().take(component.size));
+        self.supplied.insert(number, bytes.collect());
+        Ok(())
+    }
+
+    /// The numbers that are left in the budget.
+    pub fn room(&self) -> u64 {
+        limits::NUMBERS.saturating_sub(self.spent)
     }
 
     /// Charges this many numbers to the budget. Call it before allocating or iterating over them.
@@ -157,7 +190,7 @@ impl<'a> Accessors<'a> {
         if let Some(known) = self.decoded.get(&number) {
             return Ok(known.clone());
         }
-        let mut numbers = self.decode(&accessor, width, Component::read(&accessor)?, Component::float)?;
+        let mut numbers = self.decode(number, width, Component::read(&accessor)?, Component::float)?;
         let bad = numbers.iter().copied().enumerate().find(|(_, number)| !number.is_finite());
         numbers.iter_mut().filter(|number| !number.is_finite()).for_each(|number| *number = 0.0);
         Ok(self.decoded.entry(number).or_insert((numbers.into(), bad)).clone())
@@ -165,8 +198,8 @@ impl<'a> Accessors<'a> {
 
     /// The unsigned integers of the accessor at `index`, such as vertex or joint indices.
     pub fn uints(&mut self, index: &Json<'a>, width: usize) -> Result<Vec<u32>> {
-        let (_, accessor) = self.find(index, width)?;
-        self.decode(&accessor, width, Component::read_unsigned(&accessor)?, Component::bits)
+        let (number, accessor) = self.find(index, width)?;
+        self.decode(number, width, Component::read_unsigned(&accessor)?, Component::bits)
     }
 
     fn find(&self, index: &Json<'a>, width: usize) -> Result<(usize, Json<'a>)> {
@@ -180,15 +213,20 @@ impl<'a> Accessors<'a> {
 
     fn decode<T: Copy + Default>(
         &mut self,
-        accessor: &Json<'a>,
+        number: usize,
         width: usize,
         component: Component,
         convert: impl Fn(Component, &[u8]) -> T,
     ) -> Result<Vec<T>> {
+        let (accessor, supplied) = (&self.list.at(number), self.supplied.get(&number).cloned());
         let (stated, size) = (accessor.get("count")?, width * component.size);
-        let (count, max) = (stated.uint()?, limits::UNBACKED_ELEMENTS);
-        let dense = accessor.has("bufferView").then(|| self.elements(accessor, count, size)).transpose()?;
-        if dense.is_none() && count > max {
+        // Draco may split vertices, and some exporters leave the count as it was before.
+        let count = supplied.as_ref().map_or_else(|| stated.uint(), |bytes| Ok(bytes.len() / size))?;
+        let max = limits::UNBACKED_ELEMENTS;
+        let dense = (supplied.is_none() && accessor.has("bufferView"))
+            .then(|| self.elements(accessor, count, size))
+            .transpose()?;
+        if dense.is_none() && supplied.is_none() && count > max {
             return Err(stated.expected(format_args!("within the limit of {max} with no buffer view")));
         }
         self.spend(&stated, count as u64 * width as u64)?;
@@ -198,6 +236,8 @@ impl<'a> Accessors<'a> {
                 *number = convert(component, bytes);
             }
         };
+        let supplied = supplied.iter().flat_map(|bytes| bytes.chunks(size));
+        supplied.enumerate().for_each(|(at, element)| put(at, element));
         dense.into_iter().flatten().enumerate().for_each(|(at, element)| put(at, element));
 
         let sparse = accessor.get("sparse")?;
@@ -221,7 +261,7 @@ impl<'a> Accessors<'a> {
     /// The bytes of each element, for an accessor or a sparse array: any object with a `bufferView` and a `byteOffset`.
     fn elements(&self, user: &Json<'a>, count: usize, size: usize) -> Result<impl Iterator<Item = &'a [u8]> + use<'a>> {
         let view = user.get("bufferView")?.pick(&self.views, "buffer views")?;
-        let (bytes, start, stated) = (view_bytes(&view, self.buffers)?, offset(user)?, view.get("byteStride")?);
+        let (bytes, start, stated) = (self.view(&user.get("bufferView")?)?, offset(user)?, view.get("byteStride")?);
         let stride = stated.maybe(Json::uint)?.filter(|&stride| stride != 0).unwrap_or(size);
         if stride < size {
             return Err(stated.expected(format_args!("at least an element's {size} bytes")));

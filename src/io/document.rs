@@ -5,7 +5,7 @@ use super::files::{Files, read_file};
 use super::json::Json;
 use super::mesh::MeshReader;
 use super::report::quoted;
-use super::{Animation, Mesh, Node, Options, Paint, Skin, Warning, container, limits, node, skin};
+use super::{Animation, Mesh, Node, Options, Paint, Skin, Warning, container, instancing, limits, meshopt, node, skin};
 use crate::{Error, Result};
 use serde_json::Value;
 use std::{borrow::Cow, fmt, path::Path};
@@ -22,6 +22,10 @@ const HARMLESS: &[&str] = &[
     "OMI_",
     "VRM",
     "KHR_mesh_quantization",
+    "KHR_draco_mesh_compression",
+    "KHR_meshopt_compression",
+    "EXT_meshopt_compression",
+    "EXT_mesh_gpu_instancing",
     "KHR_materials_",
     "KHR_texture_",
     "KHR_lights_",
@@ -87,16 +91,19 @@ impl Document {
         let (json, chunks) = container::unpack(&name, bytes)?;
         let (binary, chunks): (Vec<_>, Vec<_>) = chunks.into_iter().partition(|chunk| chunk.0 == container::BINARY);
         let root = Json::root(&name, &json);
-        let mut warnings = check_header(&root)?;
+        check_header(&root)?;
+        let mut warnings = Vec::new();
         let (mut nodes, order) = node::read_nodes(&root)?;
         let buffers = read_buffers(&root, binary.first().map(|chunk| chunk.1), &files, bytes.len() as u64)?;
-        let mut accessors = Accessors::new(&root, &buffers)?;
+        let decompressed = meshopt::decode_views(&root, &buffers)?;
+        let mut accessors = Accessors::new(&root, &buffers, &decompressed)?;
         root.get("images")?.count()?;
         let paints = root.get("materials")?.each(|material| Paint::read(material, &root, &mut warnings))?;
-        let meshes = MeshReader { accessors: &mut accessors, paints: &paints }.read_all(&root, &mut nodes)?;
+        let mut meshes = MeshReader { accessors: &mut accessors, paints: &paints }.read_all(&root, &mut nodes)?;
         let skins = skin::read_skins(&root, &mut accessors, &nodes, &meshes)?;
         let animations =
             root.get("animations")?.each(|json| Animation::read(json, &mut accessors, nodes.len(), &mut warnings))?;
+        instancing::expand(&root, &mut accessors, (&mut nodes, &mut meshes), &mut warnings)?;
         let chunks = chunks.into_iter().map(|(kind, data)| (kind, data.to_vec())).collect();
         Ok(Self { name, json, files, buffers, chunks, nodes, order, meshes, skins, animations, warnings })
     }
@@ -121,7 +128,7 @@ impl Document {
         self.nodes.iter().position(|node| node.name.as_deref() == Some(name))
     }
 
-    /// The file's meshes in order, and then one for each node that has morph weights of its own.
+    /// The file's meshes in order, and then those of the nodes that have morph weights or instances of their own.
     pub fn meshes(&self) -> &[Mesh] {
         &self.meshes
     }
@@ -195,7 +202,7 @@ impl fmt::Debug for Document {
     }
 }
 
-fn check_header(root: &Json<'_>) -> Result<Vec<Warning>> {
+fn check_header(root: &Json<'_>) -> Result<()> {
     let version = root.get("asset")?.get("version")?;
     let is_two = version.text().map_or(version.uint() == Ok(2), |text| text.split('.').next() == Some("2"));
     if !is_two {
@@ -206,9 +213,5 @@ fn check_header(root: &Json<'_>) -> Result<Vec<Warning>> {
         let message = format_args!("the file requires {}, which is not read; export it without", quoted(name));
         json.fail_if(!HARMLESS.iter().any(|prefix| name.starts_with(prefix)), message)
     })?;
-    let instancing = root.get("extensionsUsed")?.each(|json| {
-        let message = "EXT_mesh_gpu_instancing is not read, so each of its nodes has its mesh once";
-        Ok((json.text()? == "EXT_mesh_gpu_instancing").then(|| json.warning(message)))
-    })?;
-    Ok(instancing.into_iter().flatten().collect())
+    Ok(())
 }

@@ -2,6 +2,8 @@
 
 /// Bytes of a file with its buffers. The limit applies again to the buffer in which baking embeds the images.
 pub const BYTES: u64 = 1 << 30;
+/// Bytes of the buffer views that meshopt has compressed, once they are decoded.
+pub const DECODED_BYTES: u64 = 1 << 29;
 /// JSON values, counted by their commas and brackets. Each takes about 100 bytes once it is parsed.
 pub const JSON_VALUES: usize = 1 << 23;
 /// Nodes in a file.

@@ -2,10 +2,10 @@
 
 use super::accessor::Accessors;
 use super::json::Json;
-use super::{Node, Paint};
+use super::{Node, Paint, draco};
 use crate::Result;
 use bytemuck::cast_slice;
-use glam::{Vec2, Vec3};
+use glam::{Mat3, Mat4, Vec2, Vec3};
 use std::sync::Arc;
 
 /// glTF's primitive `mode` codes. Lower codes are points and lines.
@@ -79,6 +79,31 @@ impl Primitive {
     pub fn paint(&self) -> &Paint {
         &self.paint
     }
+
+    /// The count of the numbers in it.
+    pub(super) fn numbers(&self) -> u64 {
+        let floats = [&self.positions, &self.normals, &self.uvs, &self.colors, &self.weights].map(|it| it.len());
+        (floats.iter().sum::<usize>() + 4 * self.joints.len() + 3 * self.triangles.len()) as u64
+    }
+
+    /// One primitive with a copy of this one at each place.
+    pub(super) fn repeated(&self, places: &[Mat4]) -> Self {
+        let (mut positions, mut normals, mut triangles) = (Vec::new(), Vec::new(), Vec::new());
+        for place in places {
+            let (first, linear) = (positions.len() as u32, Mat3::from_mat4(*place));
+            let Mat3 { x_axis: x, y_axis: y, z_axis: z } = linear;
+            let sign = linear.determinant().signum();
+            let cofactors = Mat3::from_cols(y.cross(z), z.cross(x), x.cross(y)) * sign;
+            positions.extend(self.positions().iter().map(|&point| place.transform_point3(point)));
+            normals.extend(self.normals().iter().map(|&normal| (cofactors * normal).normalize_or_zero()));
+            let wound = |&[a, b, c]: &[u32; 3]| if sign < 0.0 { [a, c, b] } else { [a, b, c] };
+            triangles.extend(self.triangles.iter().map(|corners| wound(corners).map(|corner| first + corner)));
+        }
+        let [positions, normals] = [positions, normals].map(|vectors| cast_slice::<Vec3, f32>(&vectors).into());
+        let [uvs, colors, weights] = [&self.uvs, &self.colors, &self.weights].map(|it| it.repeat(places.len()).into());
+        let (joints, paint) = (self.joints.repeat(places.len()), self.paint);
+        Self { positions, normals, uvs, colors, weights, joints, triangles, paint }
+    }
 }
 
 pub struct MeshReader<'a, 'b> {
@@ -110,6 +135,7 @@ impl<'a> MeshReader<'a, '_> {
     fn primitive(&mut self, json: &Json<'a>, morphs: &[(usize, f32)]) -> Result<Primitive> {
         // Even an empty primitive costs memory and time.
         self.accessors.spend(json, (size_of::<Primitive>() + morphs.len()) as u64)?;
+        draco::decode(json, self.accessors)?;
         let attributes = json.get("attributes")?;
         let material = json.get("material")?.maybe(|material| material.index(self.paints.len(), "materials"))?;
         let paint = material.map_or(Paint::PLAIN, |material| self.paints[material]);

@@ -3,7 +3,7 @@
 use super::container::{BINARY, CHUNK_HEADER, HEADER, JSON, MAGIC, VERSION};
 use super::files::{BASE64, data_of};
 use super::report::quoted;
-use super::{Document, Transform, Warning, accessor, limits};
+use super::{Document, Transform, Warning, accessor, limits, meshopt};
 use crate::Result;
 use base64::Engine;
 use serde_json::{Value, json};
@@ -36,9 +36,10 @@ impl<'a> Packer<'a> {
         let mut packer = Self { document, json: document.json.clone(), binary, warnings: Vec::new() };
         for (index, bytes) in document.buffers.iter().enumerate() {
             let buffer = &mut packer.json["buffers"][index];
+            let is_unread = meshopt::is_fallback(&root.get("buffers")?.at(index))?;
             if index == 0 {
                 remove(buffer, "uri");
-            } else if buffer["uri"].as_str().and_then(data_of).is_none() {
+            } else if !is_unread && buffer["uri"].as_str().and_then(data_of).is_none() {
                 buffer["uri"] = format!("data:application/octet-stream;base64,{}", BASE64.encode(bytes)).into();
             }
         }

@@ -10,6 +10,7 @@ use std::f32::consts::TAU;
 /// and counts whole turns. The two *swing* angles stay within half a turn. `docs/joints.md` has the full rule.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum JointAxis {
     /// Translation along the first frame's X axis. This is a slider's free axis.
     X,
@@ -40,10 +41,13 @@ impl JointAxis {
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 #[must_use]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(deny_unknown_fields))]
 pub struct Spring {
     /// The force per unit of position error. Infinity means as stiff as the solver can be.
+    #[cfg_attr(feature = "serde", serde(with = "crate::unbounded"))]
     pub stiffness: f32,
     /// The force per unit of velocity error. It may be infinite.
+    #[cfg_attr(feature = "serde", serde(with = "crate::unbounded"))]
     pub damping: f32,
     /// Whether both gains are multiplied by the effective mass (or inertia) of the joint's two bodies along the axis.
     pub per_mass: bool,
@@ -79,10 +83,13 @@ impl Spring {
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 #[must_use]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(deny_unknown_fields))]
 pub struct Limit {
     /// The lower bound. It may be minus infinity.
+    #[cfg_attr(feature = "serde", serde(with = "crate::unbounded"))]
     pub min: f32,
     /// The upper bound. It may be infinity.
+    #[cfg_attr(feature = "serde", serde(with = "crate::unbounded"))]
     pub max: f32,
     /// The spring that acts outside the range. Default [`Spring::RIGID`].
     pub spring: Spring,
@@ -130,6 +137,7 @@ impl Limit {
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 #[must_use]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(deny_unknown_fields))]
 pub struct Motor {
     /// The target position, m or rad.
     pub position: f32,
@@ -138,6 +146,7 @@ pub struct Motor {
     /// The stiffness and damping gains.
     pub spring: Spring,
     /// The maximum force, N, or torque, N·m. It may be infinite.
+    #[cfg_attr(feature = "serde", serde(with = "crate::unbounded"))]
     pub max_force: f32,
 }
 

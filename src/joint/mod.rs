@@ -15,6 +15,7 @@ pub(crate) const AXES: usize = 8;
 
 /// A joint's anchor and axes on one of its bodies. A point converts into a frame with no rotation.
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(default, deny_unknown_fields))]
 pub struct JointFrame {
     /// The anchor, m.
     pub position: Vec3,
@@ -57,6 +58,11 @@ impl<T: Into<Vec3>> From<T> for JointFrame {
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 #[must_use]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(default = "blank", deny_unknown_fields)
+)]
 pub struct JointDesc {
     /// The frames on the first and the second body.
     pub frames: [JointFrame; 2],
@@ -67,15 +73,25 @@ pub struct JointDesc {
     /// Makes [`JointAxis::Cone`] measure the full rotation between the frames, including twist. Default false.
     pub cone_counts_twist: bool,
     /// The joint breaks when its mean force over a step exceeds this, N. Default infinity.
+    #[cfg_attr(feature = "serde", serde(with = "crate::unbounded"))]
     pub break_force: f32,
     /// The joint breaks when its mean torque about the second frame's origin exceeds this, N·m. Default infinity.
+    #[cfg_attr(feature = "serde", serde(with = "crate::unbounded"))]
     pub break_torque: f32,
     /// Whether the two bodies collide with each other. Default false, but true for distance, rope and spring joints.
     pub collide: bool,
     /// A value for your own use. A break event returns it.
     pub user_data: u64,
+    /// A disabled joint applies no force and filters no collision. Its gears and its path rest too. Default true.
+    pub enabled: bool,
     pub(crate) limits: [Option<Limit>; AXES],
     pub(crate) motors: [Option<Motor>; AXES],
+}
+
+/// The values of the fields that a file leaves out.
+#[cfg(feature = "serde")]
+fn blank() -> JointDesc {
+    JointDesc::free(Vec3::ZERO)
 }
 
 impl JointDesc {
@@ -90,6 +106,7 @@ impl JointDesc {
             break_torque: f32::INFINITY,
             collide: false,
             user_data: 0,
+            enabled: true,
             limits: [None; AXES],
             motors: [None; AXES],
         }
@@ -173,6 +190,8 @@ impl JointDesc {
         collide: bool,
         /// Sets the user data.
         user_data: u64,
+        /// Sets whether the joint is enabled.
+        enabled: bool,
     }
 
     /// An axis's limit.

@@ -14,6 +14,7 @@ const DEFAULT_ITERATIVE_TOLERANCE: f64 = 1e-6;
 /// An LCP solver.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Method {
     /// Lemke's direct method. It relaxes every row at once, and pivots while it removes the relaxation.
     Lemke,
@@ -76,6 +77,7 @@ impl FromStr for Method {
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 #[must_use]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(default, deny_unknown_fields))]
 pub struct Options {
     /// The iteration limit of an iterative solver, at least 1. Default 1000. A direct solver ignores it, since stopping
     /// between pivots gives no approximate answer.

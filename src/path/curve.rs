@@ -15,6 +15,7 @@ const STEEP: f32 = 0.9;
 
 /// A smooth curve with an orientation at each point, whose X axis is the tangent. Clones share its data.
 #[derive(Debug, Clone)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(into = "Form", try_from = "Form"))]
 pub struct Path(pub(crate) Arc<Curve>);
 
 impl PartialEq for Path {
@@ -146,5 +147,30 @@ fn add_span(nodes: &mut Vec<PathNode>, distance: &mut f64, [from, to]: [JointFra
         *distance += f64::from(offset.distance(last_offset) * (1.0 + tangent.distance_squared(last_tangent) / 24.0));
         nodes.push(PathNode { position: from.position + offset, distance: *distance as f32, rotation });
         (last_offset, last_tangent) = (offset, tangent);
+    }
+}
+
+/// The serde form of a path. Reading one goes through [`Path::from_frames`], and so its checks.
+#[cfg(feature = "serde")]
+#[derive(serde::Serialize, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Form {
+    frames: Vec<JointFrame>,
+    is_closed: bool,
+}
+
+#[cfg(feature = "serde")]
+impl From<Path> for Form {
+    fn from(Path(curve): Path) -> Self {
+        Self { frames: curve.frames.clone(), is_closed: curve.is_closed }
+    }
+}
+
+#[cfg(feature = "serde")]
+impl TryFrom<Form> for Path {
+    type Error = Error;
+
+    fn try_from(form: Form) -> Result<Self> {
+        Self::from_frames(form.frames, form.is_closed)
     }
 }

@@ -11,6 +11,7 @@ use glam::Vec3;
 /// How a body on a path may rotate.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum PathRotation {
     /// Freely, as a bead on a wire or a cabin on a cable does.
     #[default]
@@ -26,6 +27,7 @@ pub enum PathRotation {
 #[non_exhaustive]
 #[must_use]
 #[doc(alias("PathConstraint", "spline", "rail"))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(deny_unknown_fields))]
 pub struct PathDesc {
     /// The curve, which any number of joints can share.
     pub path: Path,
@@ -34,6 +36,7 @@ pub struct PathDesc {
     /// The motor's speed along the path, m/s. At zero it is a brake, or dry friction.
     pub speed: f32,
     /// The motor's largest force, N. Zero by default, and it may be infinite.
+    #[cfg_attr(feature = "serde", serde(with = "crate::unbounded"))]
     pub max_force: f32,
     /// Where the anchor is on the path, m from its start. With `None` it stays where it is on the same path, and
     /// takes the nearest point of a new one.

@@ -8,12 +8,15 @@ use std::sync::Arc;
 /// A child shape of a [`Compound`] with its local pose, from [`Shape::at`].
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(deny_unknown_fields))]
 pub struct Part {
     /// The child's geometry.
     pub shape: Shape,
     /// The child's origin in the compound's frame, m.
+    #[cfg_attr(feature = "serde", serde(default))]
     pub position: Vec3,
     /// The child's orientation in the compound's frame.
+    #[cfg_attr(feature = "serde", serde(default))]
     pub rotation: Quat,
 }
 
@@ -29,6 +32,11 @@ pub struct Part {
 /// # Ok(()) }
 /// ```
 #[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(into = "super::forms::CompoundForm", try_from = "super::forms::CompoundForm")
+)]
 pub struct Compound(Arc<[Part]>);
 
 impl Compound {

@@ -22,6 +22,11 @@ use std::{fmt, sync::Arc};
 /// # Ok(()) }
 /// ```
 #[derive(Clone)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(into = "super::forms::HeightfieldForm", try_from = "super::forms::HeightfieldForm")
+)]
 pub struct Heightfield {
     pub(crate) grid: Arc<Grid>,
     pub(crate) paint: Arc<Paint>,

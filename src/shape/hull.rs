@@ -22,6 +22,11 @@ const MIN_VOLUME: f64 = 1e-13;
 /// ```
 #[derive(Clone)]
 #[doc(alias("ConvexHull", "ConvexPolyhedron"))]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(into = "super::forms::HullForm", try_from = "super::forms::HullForm")
+)]
 pub struct Hull(pub(crate) Arc<HullData>);
 
 pub(crate) struct HullData {

@@ -1,12 +1,12 @@
 //! Triangle meshes.
 
 use super::surface::Paint;
-use super::{Compound, Hull, Shape, at_most, box_around, check_points};
+use super::{Compound, Hull, Part, Shape, at_most, box_around, check_points};
 use crate::constants::NONE;
 use crate::geometry::{Bounds, bvh::Bvh};
 use crate::parallel::Parallel;
 use crate::{Error, Material, Result, limits};
-use glam::{Quat, Vec3, Vec3A};
+use glam::{Mat3, Quat, Vec3, Vec3A};
 use parry3d::transformation::vhacd::{VHACD, VHACDParameters};
 use std::fmt;
 use std::sync::{Arc, OnceLock};
@@ -28,6 +28,11 @@ const DENT: f32 = 0.01;
 /// ```
 #[derive(Clone)]
 #[doc(alias = "TriMesh")]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(into = "super::forms::MeshForm", try_from = "super::forms::MeshForm")
+)]
 pub struct TriangleMesh {
     pub(crate) data: Arc<MeshData>,
     pub(crate) paint: Arc<Paint>,
@@ -42,6 +47,8 @@ pub(crate) struct MeshData {
     pub parts: Vec<MeshPart>,
     pub tree: Bvh,
     decomposition: OnceLock<Result<Compound>>,
+    /// The mesh that this is a scaled copy of, and the map from that one to this.
+    original: OnceLock<(TriangleMesh, Mat3)>,
 }
 
 #[derive(Clone, Copy)]
@@ -93,7 +100,8 @@ impl TriangleMesh {
         let mut tree = Bvh::default();
         tree.rebuild(Parallel::Serial, (0..).zip(&parts).map(bounds));
         let parts = tree.renumber().into_iter().map(|old| parts[old as usize]).collect();
-        let data = MeshData { vertices, triangles, middle, half, parts, tree, decomposition: OnceLock::new() };
+        let (decomposition, original) = Default::default();
+        let data = MeshData { vertices, triangles, middle, half, parts, tree, decomposition, original };
         Ok(Self { data: Arc::new(data), paint: Arc::default() })
     }
 
@@ -120,6 +128,23 @@ impl TriangleMesh {
     /// The first call can take a second or more. The result is cached in the mesh.
     pub fn decomposition(&self) -> Result<Compound> {
         self.data.decomposition.get_or_init(|| self.data.decompose()).clone()
+    }
+
+    pub(super) fn transformed(&self, linear: Mat3) -> Result<Self> {
+        let mesh = Self::new(self.vertices().iter().map(|&vertex| linear * vertex), self.triangles().iter().copied())?;
+        mesh.decompose_as(self, linear);
+        Ok(Self { paint: self.paint.clone(), ..mesh })
+    }
+
+    /// Notes that this is `original` under a linear map, so that one decomposition serves both.
+    pub(crate) fn decompose_as(&self, original: &Self, linear: Mat3) {
+        let (first, before) = original.original().cloned().unwrap_or((original.clone(), Mat3::IDENTITY));
+        _ = self.data.original.set((Self { paint: Arc::default(), ..first }, linear * before));
+    }
+
+    /// What [`decompose_as`](Self::decompose_as) has noted, unless the decomposition has been computed.
+    pub(crate) fn original(&self) -> Option<&(Self, Mat3)> {
+        self.data.original.get().filter(|_| self.known_decomposition().is_none())
     }
 
     /// The decomposition, if it has already been computed.
@@ -162,7 +187,23 @@ impl MeshData {
         self.parts.iter().all(is_undented).then(|| hull.clone().into())
     }
 
+    /// The hull of some points, padded if they are flat.
+    fn solid_around(&self, points: impl Iterator<Item = Vec3> + Clone) -> Result<Shape> {
+        let thickness = (SHEET * self.half.max_element()).max(2.0 * *limits::SIZE.start());
+        let directions = Vec3::AXES.into_iter().flat_map(|axis| [axis, -axis]);
+        let around = |point: Vec3| directions.clone().map(move |direction| point + direction * thickness);
+        Shape::hull(points.clone()).or_else(|_| Shape::hull(points.flat_map(around)))
+    }
+
     fn decompose(&self) -> Result<Compound> {
+        if let Some(&(ref original, linear)) = self.original.get() {
+            let scaled = |Part { shape, position, rotation }: &Part| {
+                let vertices = if let Shape::Hull(hull) = shape { hull.vertices() } else { &[] };
+                let hull = self.solid_around(vertices.iter().map(|&vertex| linear * (*rotation * vertex)))?;
+                Ok(hull.at(linear * *position, Quat::IDENTITY))
+            };
+            return Compound::new(original.decomposition()?.parts().iter().map(scaled).collect::<Result<Vec<_>>>()?);
+        }
         if let Some(hull) = self.as_hull() {
             return Compound::new([hull.at(Vec3::ZERO, Quat::IDENTITY)]);
         }
@@ -174,13 +215,9 @@ impl MeshData {
         let parameters = VHACDParameters { max_convex_hulls: limits::MAX_DECOMPOSED, ..Default::default() };
         let clouds = VHACD::decompose(&parameters, &points, &triangles, true)
             .compute_primitive_intersections(&points, &triangles);
-        let thickness = (SHEET * size).max(2.0 * *limits::SIZE.start());
         let hull = |cloud: &Vec<parry3d::math::Vector>| {
             let points = cloud.iter().map(|point| Vec3::from(point.to_array()) * size);
-            let directions = Vec3::AXES.into_iter().flat_map(|axis| [axis, -axis]);
-            let around = |point: Vec3| directions.clone().map(move |direction| point + direction * thickness);
-            let shape = Shape::hull(points.clone()).or_else(|_| Shape::hull(points.flat_map(around)))?;
-            Ok(shape.at(self.middle, Quat::IDENTITY))
+            Ok(self.solid_around(points)?.at(self.middle, Quat::IDENTITY))
         };
         Compound::new(clouds.iter().filter(|cloud| !cloud.is_empty()).map(hull).collect::<Result<Vec<_>>>()?)
     }

@@ -1,6 +1,8 @@
 //! The geometry of a collider.
 
 mod compound;
+#[cfg(feature = "serde")]
+mod forms;
 mod heightfield;
 mod hull;
 pub(crate) mod kind;
@@ -8,6 +10,7 @@ mod mesh;
 mod quadtree;
 mod quickhull;
 pub(crate) mod rays;
+mod scale;
 mod surface;
 
 pub use compound::{Compound, Part};
@@ -26,6 +29,7 @@ use std::f64::consts::PI;
 /// A clone of a hull, heightfield, mesh or compound shares its data, on the host and on the GPU.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(deny_unknown_fields))]
 pub enum Shape {
     /// A sphere.
     Sphere {

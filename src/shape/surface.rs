@@ -17,6 +17,7 @@ pub(crate) enum Surface<'a> {
 
 /// Per-triangle materials and holes.
 #[derive(Debug, Clone, Default, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(deny_unknown_fields))]
 pub(crate) struct Paint {
     pub palette: Vec<Material>,
     /// One mark per triangle, in the user's order: zero for the collider's material, a palette index plus one, or

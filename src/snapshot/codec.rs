@@ -250,6 +250,27 @@ impl<T: Stored> Stored for Option<T> {
     }
 }
 
+/// An optional record, with the fields that format version 2 may add to it. Its flag is 2 if they follow.
+pub struct Extended<T, X>(pub Option<T>, pub Option<X>);
+
+impl<T: Stored, X: Stored> Stored for Extended<T, X> {
+    fn put(&self, writer: &mut Writer) {
+        let Some(record) = &self.0 else { return writer.put(&0_u8) };
+        writer.put(&(1 + u8::from(self.1.is_some())));
+        writer.put(record);
+        if let Some(extension) = &self.1 {
+            writer.version = 2;
+            writer.put(extension);
+        }
+    }
+
+    fn get(reader: &mut Reader<'_>) -> Result<Self> {
+        let flag = reader.get::<u8>()?;
+        require(u32::from(flag) <= reader.version.min(2), "a flag", flag, "0 or 1, or from version 2 on, 2")?;
+        Ok(Self((flag > 0).then(|| reader.get()).transpose()?, (flag > 1).then(|| reader.get()).transpose()?))
+    }
+}
+
 /// For large records in a list of slots: an empty slot is one byte on disk, and must stay small in memory too.
 impl<T: Stored> Stored for Box<T> {
     fn put(&self, writer: &mut Writer) {

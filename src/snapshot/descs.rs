@@ -13,11 +13,12 @@ stored!(Options { iterations, tolerance, averaging });
 stored!(Penalty { stiffness, damping, distance });
 stored!(enum Watch, "a kind of watch" { 0 => Nothing, 1 => Bodies(bodies), 2 => Everything });
 
-// The velocities are saved with the motion, and the bounds on substeps in a named section.
+// The velocities are saved with the motion, and the bounds on substeps in a named section. Here and in colliders and joints,
+// `enabled` is in the record's extension.
 stored!(BodyDesc {
     kind, position, rotation, mass, gravity_scale, linear_damping, angular_damping, locked_axes, can_sleep, user_data,
     colliders, wheels,
-} without { linear_velocity: Vec3::ZERO, angular_velocity: Vec3::ZERO, min_substeps: 0 });
+} without { linear_velocity: Vec3::ZERO, angular_velocity: Vec3::ZERO, min_substeps: 0, enabled: true });
 stored!(enum BodyKind, "a kind of body" { 0 => Static, 1 => Kinematic, 2 => Dynamic });
 stored!(enum Mass, "a source of mass" { 0 => FromDensity, 1 => Total(mass), 2 => Given(properties) });
 stored!(MassProperties { mass, center, inertia });
@@ -35,7 +36,7 @@ impl Stored for LockedAxes {
 
 stored! { ColliderDesc {
     shape, position, rotation, density, material, surface_velocity, layers, mask, sensor, contact_events, user_data,
-} }
+} without { enabled: true } }
 stored!(Material {
     friction, restitution, rolling_resistance, friction_combine, restitution_combine, friction_priority,
     restitution_priority,
@@ -52,7 +53,7 @@ stored!(Controls { throttle, steering, brake, handbrake } check Controls::valida
 stored!(JointDesc {
     frames, limits, motors, distance_axes, cone_counts_twist, break_force as Unbounded, break_torque as Unbounded,
     collide, user_data,
-} without { is_local: true } check check_joint);
+} without { is_local: true, enabled: true } check check_joint);
 stored!(JointFrame { position, rotation });
 stored!(Limit { min as Unbounded, max as Unbounded, spring });
 stored!(Motor { position, velocity, spring, max_force as Unbounded });
@@ -68,9 +69,33 @@ fn check_joint(desc: &JointDesc) -> Result<()> {
 }
 
 stored!(Events { contacts, sensors, breaks, faults });
-stored!(ColliderRef { body, index, body_data, collider_data });
 stored!(ContactEvent { step, began, colliders, point, normal, impulse });
 stored!(SensorEvent { step, entered, sensor, visitor });
 stored!(BreakEvent { step, joint, bodies, user_data, force, torque });
 stored!(FaultEvent { step, body, user_data, cause });
 stored!(enum Fault, "a fault" { 0 => NotFinite, 1 => OutOfRange });
+
+/// The bit of a stored collider index which says that the collider's id differs from it, and follows.
+const HAS_ID: u32 = 1 << 31;
+
+impl Stored for ColliderRef {
+    fn put(&self, writer: &mut Writer) {
+        let Self { body, index, body_data, collider_data, id } = *self;
+        writer.put(&body);
+        if id == index && index < HAS_ID {
+            writer.put(&index);
+        } else {
+            writer.version = 2;
+            writer.put(&[index | HAS_ID, id]);
+        }
+        writer.put(&[body_data, collider_data]);
+    }
+
+    fn get(reader: &mut Reader<'_>) -> Result<Self> {
+        let (body, index): (_, u32) = reader.get()?;
+        let (index, id) =
+            if index >= HAS_ID && reader.version >= 2 { (index - HAS_ID, reader.get()?) } else { (index, index) };
+        let [body_data, collider_data] = reader.get()?;
+        Ok(Self { body, index, body_data, collider_data, id })
+    }
+}

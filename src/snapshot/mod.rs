@@ -7,7 +7,7 @@ mod container;
 mod descs;
 mod shapes;
 
-pub(crate) use codec::{FAR, Reader, Stored, Writer, each_once, filled, is_unit, require, stored};
+pub(crate) use codec::{Extended, FAR, Reader, Stored, Writer, each_once, filled, is_unit, require, stored};
 pub(crate) use container::Tag;
 
 use crate::atomic_file::AtomicFile;

@@ -20,8 +20,8 @@ const COMPOUND: u8 = 9;
 const PAINTED: u8 = 10;
 const REPEAT: u8 = 11;
 
-/// The deepest nesting: a compound, a painted mesh, its plain mesh, that mesh's decomposition, and a hull.
-const MAX_DEPTH: u32 = 5;
+/// The deepest nesting: a compound, a painted mesh, its plain mesh, that mesh's original, its decomposition, and a hull.
+const MAX_DEPTH: u32 = 6;
 
 stored!(Part { shape, position, rotation });
 stored!(Paint { palette, marks });
@@ -65,7 +65,7 @@ impl Stored for Shape {
 
     fn get(reader: &mut Reader<'_>) -> Result<Self> {
         reader.depth += 1;
-        require(reader.depth <= MAX_DEPTH, "the depth of a shape in others", reader.depth, "at most 5")?;
+        require(reader.depth <= MAX_DEPTH, "the depth of a shape in others", reader.depth, "at most 6")?;
         let tag = reader.get()?;
         let shape = get_tagged(tag, reader)?;
         reader.shapes.extend((HULL..REPEAT).contains(&tag).then(|| shape.clone()));
@@ -97,7 +97,11 @@ fn put_plain(shape: &Shape, writer: &mut Writer) {
             writer.slice(mesh.vertices());
             writer.slice(mesh.triangles());
             // A decomposition takes seconds to compute, and another release may produce a different one.
-            writer.put(&mesh.known_decomposition().map(Shape::Compound));
+            let Some((original, linear)) = mesh.original() else {
+                return writer.put(&mesh.known_decomposition().map(Shape::Compound));
+            };
+            writer.version = 2;
+            writer.put(&(Some(Shape::Mesh(original.clone())), *linear));
         }
         Shape::Compound(ref compound) => {
             writer.put(&COMPOUND);
@@ -144,6 +148,7 @@ fn get_mesh(reader: &mut Reader<'_>) -> Result<TriangleMesh> {
         Some(Shape::Compound(hulls)) if hulls.parts().iter().all(|part| matches!(part.shape, Shape::Hull(_))) => {
             mesh.set_decomposition(hulls);
         }
+        Some(Shape::Mesh(original)) if reader.version >= 2 => mesh.decompose_as(&original, reader.get()?),
         Some(_) => return Err(Error::invalid("a mesh's decomposition", "another shape", "a compound of hulls")),
     }
     Ok(mesh)

@@ -104,7 +104,8 @@ record! {
         min_substeps: u32,
         /// The weight of its strained contacts in the choice of its island's substeps.
         votes: u32,
-        spare: u32,
+        /// One if the user has disabled the body. Its kind is then `STATIC`, and it has no colliders.
+        disabled: u32,
     }
 }
 

@@ -36,7 +36,8 @@ impl BodyPose {
     pub const KINEMATIC: u32 = 4;
     /// The body is dynamic and [asleep](crate::BodyState::asleep).
     pub const ASLEEP: u32 = 8;
-    /// The body has a [fault](crate::BodyState::fault).
+    /// The body has a [fault](crate::BodyState::fault), or is [disabled](crate::World::set_enabled). One that you have
+    /// disabled is neither `DYNAMIC` nor `KINEMATIC`, and has no instances.
     pub const DISABLED: u32 = 16;
 
     /// Whether the slot holds a body.
@@ -62,7 +63,7 @@ pub fn publish(model: &Model, motion: &Motion, steps: u64, poses: &mut Vec<BodyP
             DYNAMIC => BodyPose::LIVE | BodyPose::DYNAMIC,
             KINEMATIC => BodyPose::LIVE | BodyPose::KINEMATIC,
             _ => BodyPose::LIVE,
-        } | if velocity.is_disabled() { BodyPose::DISABLED } else { 0 },
+        } | if velocity.is_disabled() || body.disabled != 0 { BodyPose::DISABLED } else { 0 },
         rotation: now.rotation,
         previous_position: before.position,
         step: steps as u32,

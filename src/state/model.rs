@@ -170,9 +170,9 @@ impl Changes {
 impl Body {
     /// Builds a body's record. `mass` is `Some` exactly when the body is dynamic.
     pub fn new<'a>(desc: &BodyDesc, mass: Option<Principal>, pieces: impl Iterator<Item = &'a Part>) -> Self {
-        let Some(mass) = mass else {
-            let kind = if desc.kind == BodyKind::Static { STATIC } else { KINEMATIC };
-            return Self { kind, axes: Quat::IDENTITY, ..Self::zeroed() };
+        let Some(mass) = mass.filter(|_| desc.enabled) else {
+            let kind = if desc.kind == BodyKind::Kinematic && desc.enabled { KINEMATIC } else { STATIC };
+            return Self { kind, axes: Quat::IDENTITY, disabled: u32::from(!desc.enabled), ..Self::zeroed() };
         };
         let extents = |piece: &Part| {
             let (offset, dimensions) = (middle_of(piece).distance(mass.center), Dimensions::of(&piece.shape));

@@ -28,6 +28,7 @@ const MAX_STEERING: f32 = 1.5;
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 #[must_use]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(deny_unknown_fields))]
 pub struct WheelDesc {
     /// The suspension's mount, in the body's frame, m. A bump stop keeps the wheel's centre from rising past it.
     pub position: Vec3,
@@ -141,6 +142,7 @@ impl WheelDesc {
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
 #[non_exhaustive]
 #[must_use]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(default, deny_unknown_fields))]
 pub struct Controls {
     /// The throttle, from -1 (full reverse) to 1.
     pub throttle: f32,

@@ -17,6 +17,7 @@ const MIN_SPACING: f32 = 1e-3;
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 #[must_use]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(deny_unknown_fields))]
 pub struct Tyre {
     /// The friction coefficient. It is combined with the ground's in the same way as a collider's.
     pub grip: f32,

@@ -1,9 +1,10 @@
 //! Adding, changing and removing bodies, and applying forces and impulses to them.
 
 use super::World;
-use super::registry::Checked;
+use super::colliders::ColliderIds;
+use super::registry::{Checked, Entry};
 use crate::state::{Edit, NONE, Push};
-use crate::{BodyDesc, BodyHandle, BodyKind, ColliderDesc, Error, LockedAxes, Mass, Result, limits};
+use crate::{BodyDesc, BodyHandle, BodyKind, Error, LockedAxes, Mass, Result, limits};
 use glam::{Quat, Vec3};
 
 /// # Adding, changing and removing bodies
@@ -74,6 +75,14 @@ impl World {
         Ok(())
     }
 
+    /// Teleports a body, as [`set_position`](Self::set_position) and [`set_rotation`](Self::set_rotation) do together.
+    #[doc(alias = "set_transform")]
+    pub fn set_pose(&mut self, body: BodyHandle, position: impl Into<Vec3>, rotation: Quat) -> Result<()> {
+        limits::unit_rotation("rotation", rotation).map_err(|error| error.for_body(body))?;
+        self.set_position(body, position)?;
+        self.set_rotation(body, rotation)
+    }
+
     /// Sets the velocity of a body's centre of mass, m/s. Components along locked axes are dropped.
     pub fn set_linear_velocity(&mut self, body: BodyHandle, velocity: impl Into<Vec3>) -> Result<()> {
         let (velocity, kind) = (velocity.into(), self.kind(body)?);
@@ -107,15 +116,20 @@ impl World {
         Ok(())
     }
 
-    /// Replaces a body's colliders, and recomputes any mass properties that come from them.
+    /// Disables or enables a body, as for a pool. A disabled body costs a step nothing: it does not move, touches nothing,
+    /// and is neither drawn nor found by queries. Its joints and wheels rest, and it ignores forces, impulses and targets.
     ///
-    /// To change a material, edit a copy of [`colliders`](Self::colliders) and pass it here. The contacts are kept.
-    pub fn set_colliders<C: Into<ColliderDesc>>(
-        &mut self,
-        body: BodyHandle,
-        colliders: impl IntoIterator<Item = C>,
-    ) -> Result<()> {
-        self.edit_desc(body, |desc| desc.colliders = colliders.into_iter().map(Into::into).collect())
+    /// Disabling a body stops it, and ends its contacts. It keeps its handles and its pose, and takes any other edit.
+    #[doc(alias("disable", "enable", "set_active"))]
+    pub fn set_enabled(&mut self, body: BodyHandle, enabled: bool) -> Result<()> {
+        if self.is_enabled(body)? != enabled {
+            self.edit_desc(body, |desc| desc.enabled = enabled)?;
+            self.joints_of(body)?.into_iter().for_each(|joint| self.wake_joint(joint));
+            if !enabled {
+                self.engine.edit(body.slot, Edit::Stop);
+            }
+        }
+        Ok(())
     }
 
     /// Sets the source of a body's mass properties. Its velocities are unchanged.
@@ -178,12 +192,25 @@ impl World {
 
     /// Applies `change` to a copy of a body's description, and stores the copy only if it is valid.
     pub(super) fn edit_desc(&mut self, body: BodyHandle, change: impl FnOnce(&mut BodyDesc)) -> Result<()> {
-        let desc = &self.registry.get(body)?.desc;
-        let mut desc = desc.clone().linear_velocity(Vec3::ZERO).angular_velocity(Vec3::ZERO);
-        change(&mut desc);
+        self.edit_body(body, |desc, ids| {
+            let before = desc.colliders.len();
+            change(desc);
+            ids.resize(before, desc.colliders.len())
+        })
+    }
+
+    /// The same, for a change that keeps the colliders' ids in step itself.
+    pub(super) fn edit_body(
+        &mut self,
+        body: BodyHandle,
+        change: impl FnOnce(&mut BodyDesc, &mut ColliderIds) -> Result<()>,
+    ) -> Result<()> {
+        let Entry { desc, ids, .. } = self.registry.get(body)?;
+        let (mut desc, mut ids) = (desc.clone().linear_velocity(Vec3::ZERO).angular_velocity(Vec3::ZERO), ids.clone());
+        change(&mut desc, &mut ids)?;
         let locks = self.registry.model.bodies[body.slot as usize].locks;
-        let checked = Checked::new(desc)?;
-        if checked.desc.kind != BodyKind::Kinematic {
+        let checked = Checked::new(desc)?.with_ids(ids);
+        if checked.desc.kind != BodyKind::Kinematic || !checked.desc.enabled {
             self.targets.remove(body.slot);
         }
         if self.registry.store(body.slot, checked) {
@@ -249,7 +276,7 @@ impl World {
         limits::within(name, linear, limits::MAX_PUSH).map_err(|error| error.for_body(body))?;
         limits::within(name, angular, limits::MAX_PUSH).map_err(|error| error.for_body(body))?;
         limits::within("point", point.unwrap_or_default(), limits::MAX_COORDINATE)?;
-        if self.kind(body)? == BodyKind::Dynamic {
+        if self.kind(body)? == BodyKind::Dynamic && self.is_enabled(body)? {
             let push = Push { linear, angular, point, body: self.registry.model.bodies[body.slot as usize] };
             self.engine.edit(body.slot, edit(push));
         }

@@ -32,6 +32,7 @@ impl World {
     /// recorded.submitted();
     /// # Ok(()) }
     /// ```
+    #[cfg_attr(feature = "tracing", tracing::instrument(skip_all))]
     pub fn record(&mut self, encoder: &mut wgpu::CommandEncoder, steps: u32) -> Result<Recorded> {
         if steps > limits::MAX_RECORDED_STEPS {
             let allowed = format!("at most {}", limits::MAX_RECORDED_STEPS);

@@ -22,7 +22,7 @@ pub struct Journal {
 /// Identifies a pair of users' colliders.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct PairId {
-    /// Each collider's body, index and user data, sorted.
+    /// Each collider's body, id and user data, sorted.
     colliders: [(BodyHandle, u32, u64); 2],
     pub is_sensor: bool,
 }
@@ -37,7 +37,7 @@ pub struct OpenPair {
 }
 
 pub fn pair_id(colliders: [ColliderRef; 2], is_sensor: bool) -> PairId {
-    let mut colliders = colliders.map(|collider| (collider.body, collider.index, collider.collider_data));
+    let mut colliders = colliders.map(|collider| (collider.body, collider.id, collider.collider_data));
     colliders.sort_unstable();
     PairId { colliders, is_sensor }
 }

@@ -16,6 +16,7 @@ impl World {
     ///
     /// # Errors
     /// [`Error::Gpu`], naming a kernel that the driver rejects. [`recover`](Self::recover) then loses no step.
+    #[cfg_attr(feature = "tracing", tracing::instrument(skip_all))]
     pub fn compile_kernels(&mut self) -> Result<()> {
         self.get_ready(0)?;
         self.compile_for(1)

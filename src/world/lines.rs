@@ -80,7 +80,7 @@ impl World {
         let mut line = |ends: [Vec3; 2], color| lines.push(ends.map(|position| LineVertex { position, color }));
         for joint in self.joints().take_while(|_| overlays.joints) {
             let (state, (first, second)) = (self.joint_state(joint)?, self.joint_bodies(joint)?);
-            if state.is_broken {
+            if state.is_broken || model.constraints.joints[joint.slot as usize].is_disabled() {
                 continue;
             }
             let anchors = state.frames.map(|frame| frame.position);

@@ -1,5 +1,6 @@
 //! [`World`]: its construction, settings and step. The submodules hold the rest of its methods.
 
+mod colliders;
 mod constraints;
 mod deviations;
 mod diagnosis;
@@ -183,6 +184,7 @@ impl World {
     /// unsubmitted. With a direct solver: if an island is too large. With penalty contact: if a body is too light. No
     /// body has moved then, with two exceptions. A step that was queued before the device ran out of memory runs with
     /// the next step. A CPU world whose render upload fails has taken its step, as [`Stats::steps`] shows.
+    #[cfg_attr(feature = "tracing", tracing::instrument(skip_all))]
     pub fn step(&mut self) -> Result<()> {
         #[cfg(feature = "gpu")]
         if self.stage.is_some() {
@@ -225,6 +227,7 @@ impl World {
     }
 
     /// Blocks until every step so far has finished.
+    #[cfg_attr(feature = "tracing", tracing::instrument(skip_all))]
     pub fn wait(&self) -> Result<()> {
         self.engine.wait()
     }

@@ -2,7 +2,7 @@
 
 use super::World;
 use crate::state::{Manifold, Motion, SENSOR};
-use crate::{BodyDesc, BodyHandle, BodyKind, BodyState, ColliderDesc, ColliderRef, MassProperties, Result};
+use crate::{BodyDesc, BodyHandle, BodyKind, BodyState, ColliderRef, MassProperties, Result};
 use glam::{Vec3, Vec4Swizzles};
 
 /// A contact manifold: where two colliders touched in the last step, or were about to (a speculative contact).
@@ -66,9 +66,9 @@ impl World {
         Ok(self.registry.get(body)?.desc.kind)
     }
 
-    /// A body's colliders.
-    pub fn colliders(&self, body: BodyHandle) -> Result<&[ColliderDesc]> {
-        Ok(&self.registry.get(body)?.desc.colliders)
+    /// Whether a body is [enabled](Self::set_enabled). A [fault](BodyState::fault) does not change this.
+    pub fn is_enabled(&self, body: BodyHandle) -> Result<bool> {
+        Ok(self.registry.get(body)?.desc.enabled)
     }
 
     /// A body's mass, centre of mass and inertia. `None` unless it is dynamic.

@@ -1,7 +1,7 @@
 //! Backups, and recovery after a device has failed.
 
 use super::{World, check_solver};
-use crate::state::{BEGIN_REPORTED, Carried, Edit, STATIC};
+use crate::state::{BEGIN_REPORTED, Carried, Edit};
 use crate::{Backend, Error, Result};
 
 /// # Faults of the device
@@ -72,8 +72,8 @@ impl World {
         self.targets.sent.clear();
         let mut carried = self.engine.backup();
         // A body that has become static stays where it was read to be, and no edit records that pose.
-        let model = &self.registry.model;
-        for (slot, _) in (0..).zip(&model.bodies).filter(|(_, body)| body.kind == STATIC) {
+        for slot in self.handles().filter(|&body| self.kind(body) == Ok(crate::BodyKind::Static)).map(|body| body.slot)
+        {
             let pose = self.registry.fixed_pose(slot);
             carried.motion.apply(slot, &Edit::Position(pose.position));
             carried.motion.apply(slot, &Edit::Rotation(pose.rotation));

@@ -1,12 +1,13 @@
 //! The body registry: each handle's description, and the model's records, which it keeps in sync with them.
 
+use super::colliders::ColliderIds;
 use super::constraints::{self, ConstraintRegistry};
 use super::owners::Owners;
 use super::statics::Statics;
 use crate::mass::Principal;
 use crate::state::{Body, Changes, Collider, EDITS, FREE, KINEMATIC, Model, NONE, Pose, REPLACEMENT, SENSOR, STATIC};
 use crate::state::{drawn::Instances, geometry::identity};
-use crate::{BodyDesc, BodyHandle, BodyKind, ColliderRef, Error, Part, Result, Shape};
+use crate::{BodyDesc, BodyHandle, BodyKind, ColliderRef, Error, Part, Result, Shape, limits};
 use bytemuck::Zeroable;
 use std::collections::BTreeMap;
 
@@ -46,27 +47,37 @@ pub struct Entry {
     pub desc: BodyDesc,
     /// `Some` exactly when the body is dynamic.
     pub mass: Option<Principal>,
-    /// The slot of each piece of the body's colliders.
+    /// The slot of each piece of the body's enabled colliders.
     pub colliders: Vec<u32>,
+    pub ids: ColliderIds,
 }
 
 /// A validated description, which can be stored without failing.
 pub struct Checked {
     pub desc: BodyDesc,
     mass: Option<Principal>,
-    /// Each piece, with the index of its collider in the description.
+    /// Each enabled piece, with the index of its collider in the description.
     pieces: Vec<(u32, Part)>,
+    ids: ColliderIds,
 }
 
 impl Checked {
     pub fn new(mut desc: BodyDesc) -> Result<Self> {
         desc.validate()?;
         let (dynamic, mut pieces) = (desc.kind == BodyKind::Dynamic, Vec::with_capacity(desc.colliders.len()));
+        let mut disabled = 0;
         for (index, collider) in (0..).zip(&desc.colliders) {
-            collider.pieces(dynamic, &mut |piece| pieces.push((index, piece)))?;
+            let is_enabled = desc.enabled && collider.enabled;
+            collider
+                .pieces(dynamic, &mut |piece| if is_enabled { pieces.push((index, piece)) } else { disabled += 1 })?;
+            limits::count("the number of a body's disabled parts", disabled, 0..=limits::MAX_DISABLED_PIECES)?;
         }
         let mass = dynamic.then(|| desc.mass.resolve(&desc.colliders)).transpose()?;
-        Ok(Self { desc, mass, pieces })
+        Ok(Self { desc, mass, pieces, ids: ColliderIds::default() })
+    }
+
+    pub fn with_ids(self, ids: ColliderIds) -> Self {
+        Self { ids, ..self }
     }
 }
 
@@ -143,14 +154,13 @@ impl Registry {
     }
 
     /// Stores a description in a new or an occupied slot. Returns whether that changes anything for the back end.
-    pub fn store(&mut self, slot: u32, Checked { desc, mass, pieces }: Checked) -> bool {
+    pub fn store(&mut self, slot: u32, Checked { desc, mass, pieces, ids }: Checked) -> bool {
         let changes = |registry: &Self| registry.changes.bodies.len() + registry.changes.colliders.len();
         let (old, changes_before) = (self.slots[slot as usize].entry.take(), changes(self));
         let pose = |desc: &BodyDesc| (desc.position, desc.rotation);
         let moved = old.as_ref().is_some_and(|old| pose(&old.desc) != pose(&desc));
-        let mut colliders = old.map(|old| old.colliders).unwrap_or_default();
-        self.free(&colliders.split_off(pieces.len().min(colliders.len())));
-        colliders.resize_with(pieces.len(), || self.new_collider());
+        let old_slots = old.map(|old| old.colliders).unwrap_or_default();
+        let colliders = self.assign_slots(old_slots, pieces.iter().map(|&(index, _)| ids.of(index)));
 
         let solid = pieces.iter().filter(|(index, _)| !desc.colliders[*index as usize].sensor);
         let (before, body) = (self.model.bodies[slot as usize], Body::new(&desc, mass, solid.map(|(_, piece)| piece)));
@@ -161,7 +171,7 @@ impl Registry {
         if before != body {
             self.write_body(slot, body);
         }
-        let inertial = |b: &Body| (b.kind, b.inverse_mass, b.inverse_inertia, b.axes, b.center, b.locks);
+        let inertial = |b: &Body| (b.kind, b.inverse_mass, b.inverse_inertia, b.axes, b.center, b.locks, b.disabled);
         let has_new_mass = inertial(&before) != inertial(&body);
         let geometry = |c: &Collider| (c.position, c.rotation, c.half, c.radius, c.shape);
         let mut counts = vec![0; desc.colliders.len()];
@@ -171,13 +181,12 @@ impl Registry {
             let mut new = Collider::new(collider, &piece, slot, &body);
             (new.revision, new.data, new.pieces) = (old.revision, old.data, counts[index as usize]);
             let (body_data, collider_data) = (desc.user_data, collider.user_data);
-            let owner = ColliderRef { body: self.handle(slot), index, body_data, collider_data };
+            let owner = ColliderRef { body: self.handle(slot), index, body_data, collider_data, id: ids.of(index) };
             // An equal shape does not count as a replacement: a restored world has its own copies of the user's shapes.
             let old_shape = &self.model.shapes[collider_slot as usize];
-            let key = |owner: ColliderRef| (owner.index, owner.collider_data);
             let replaced = old.kind == FREE
                 || (identity(old_shape) != identity(&piece.shape) && *old_shape != piece.shape)
-                || key(self.owners.now(collider_slot)) != key(owner)
+                || self.owners.now(collider_slot).collider_data != collider_data
                 || (old.pieces > 1 && new.pieces == 1);
             if new.threshold == 0.0 && old.threshold != 0.0 && !replaced {
                 new.threshold = LOWERED_TO_ZERO;
@@ -196,7 +205,7 @@ impl Registry {
         if body.kind != STATIC && changes(self) > changes_before {
             self.update_body_seams(&colliders);
         }
-        self.slots[slot as usize].entry = Some(Entry { desc, mass, colliders });
+        self.slots[slot as usize].entry = Some(Entry { desc, mass, colliders, ids });
         constraints::body_changed(self, slot, has_new_mass) | (changes(self) > changes_before)
     }
 
@@ -208,6 +217,20 @@ impl Registry {
             self.write_body(slot, Body { min_substeps: substeps, ..self.model.bodies[slot as usize] });
         }
         Ok(())
+    }
+
+    /// Finds a slot for each piece, given its collider's id. A collider keeps its `old` slots, and the rest are freed.
+    fn assign_slots(&mut self, old: Vec<u32>, ids: impl Iterator<Item = u32>) -> Vec<u32> {
+        let (mut old, mut unused) = (old.into_iter().peekable(), Vec::new());
+        let kept = |id: u32| {
+            unused.extend(std::iter::from_fn(|| old.next_if(|&slot| self.owners.now(slot).id < id)));
+            old.next_if(|&slot| self.owners.now(slot).id == id).unwrap_or(NONE)
+        };
+        let mut slots: Vec<_> = ids.map(kept).collect();
+        unused.extend(old);
+        self.free(&unused);
+        slots.iter_mut().filter(|slot| **slot == NONE).for_each(|slot| *slot = self.new_collider());
+        slots
     }
 
     fn new_collider(&mut self) -> u32 {

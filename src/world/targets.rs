@@ -57,6 +57,7 @@ impl World {
         limits::within("target position", position, limits::MAX_COORDINATE)?;
         let rotation = limits::unit_rotation("target rotation", rotation)?;
         match self.kind(body)? {
+            BodyKind::Kinematic if !self.is_enabled(body)? => Ok(()),
             BodyKind::Kinematic => Ok(_ = self.targets.next.insert(body.slot, Some((position, rotation)))),
             kind => Err(Error::invalid("the kind of a body with a target", format!("{kind:?}"), "Kinematic")),
         }

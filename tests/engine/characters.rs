@@ -289,6 +289,40 @@ on_both! {
         assert_near!(end(&path), vec3(10.5, SKIN, 0.0), 0.001);
     }
 
+    fn a_launch_and_a_jump_in_the_air_are_parabolas(backend) {
+        let mut trial = Trial::among(backend, []);
+        trial.step();
+        trial.characters.launch(trial.hero, [3.0, 6.0, 0.0]).unwrap();
+        let flown = |speed: f32| vec3(1.5, 0.5 * speed - 0.125 * G, 0.5);
+        assert_near!(end(&trial.walk(Vec3::Z, 30)), Vec3::Y * SKIN + flown(6.0), 1e-3);
+        trial.characters.air_jump(trial.hero, 4.0).unwrap();
+        assert_near!(end(&trial.walk(Vec3::Z, 30)), Vec3::Y * SKIN + flown(6.0) + flown(4.0), 1e-3);
+        let path = trial.walk(Vec3::ZERO, 60);
+        assert_grounded(&path[50..]);
+        assert_near!(path[50].position, end(&path), 1e-4);
+        trial.characters.air_jump(trial.hero, 4.0).unwrap();
+        assert_near!(end(&trial.walk(Vec3::ZERO, 30)), end(&path) + Vec3::Y * flown(4.0).y, 1e-3);
+    }
+
+    fn it_crouches_through_a_tunnel_and_stands_up_only_behind_it(backend) {
+        let mut trial = Trial::among(backend, [block([1.0, 0.8, -2.0], [2.0, 2.0, 2.0])]);
+        assert_near!(end(&trial.walk(Vec3::X * 3.0, 20)).x, 1.0 - REACH, 1e-3);
+        assert!(trial.characters.set_height(trial.hero, 0.5).is_err());
+        trial.characters.set_height(trial.hero, 0.6).unwrap();
+        assert_near!(end(&trial.walk(Vec3::X * 3.0, 17)), vec3(1.49, SKIN, 0.0), 1e-3);
+        trial.characters.set_height(trial.hero, 1.8).unwrap();
+        let mut snapshot = tumble3d::Snapshot::new();
+        snapshot.put("", &trial.characters).unwrap();
+        trial.characters = snapshot.get("", backend).unwrap();
+        for _ in 0..25 {
+            let state = trial.walk(Vec3::X * 3.0, 1)[0];
+            assert_eq!(state.height, if state.position.x < 2.0 + REACH { 0.6 } else { 1.8 }, "{state:?}");
+            assert!(state.ground.is_some() && depth(&trial.world, trial.hero) < 1e-3);
+        }
+        let Shape::Capsule { half_height, .. } = trial.world.colliders(trial.hero).unwrap()[0].shape else { panic!() };
+        assert_near!(half_height, 0.6, 1e-6);
+    }
+
     fn it_stops_where_a_slope_meets_a_ceiling(backend) {
         let world = world_with(backend, [ramp(30.0), block([-5.0, 2.5, -5.0], [9.0, 3.0, 5.0])]);
         let path = Trial::new(world, CharacterDesc::default().position([-0.5, 0.0, 0.0])).walk([3.0, 0.0, 1.0], 60);

@@ -2,7 +2,8 @@
 
 fn holds(slot: u32) -> bool {
     let generation = joints[slot].generation;
-    return generation != 0u && (joint_caches[slot].generation != generation || joint_caches[slot].broken == 0u);
+    let is_broken = joint_caches[slot].generation == generation && joint_caches[slot].broken != 0u;
+    return generation != 0u && joints[slot].rows != NO_ROWS && !is_broken;
 }
 
 // The part of the slot's old cache that is still valid for its joint.
@@ -35,7 +36,7 @@ fn creeps(ends: vec2u) -> bool {
     return max(distance(a.linear, velocities[ends.y].linear), distance(a.angular, velocities[ends.y].angular)) > CREEP_SPEED;
 }
 
-// The joint's bodies. Both are `NONE` if it is broken or the slot is free.
+// The joint's bodies. Both are `NONE` if it is broken or disabled, or the slot is free.
 fn joint_bodies(slot: u32) -> vec2u {
     return select(vec2u(NONE), vec2u(joints[slot].body_a, joints[slot].body_b), holds(slot));
 }

@@ -9,11 +9,17 @@ use tumble3d::{Backend, io::Warning};
 
 /// Prints a result. Unlike `println!`, it does not panic on a closed pipe.
 pub fn line(text: impl Display) -> Outcome {
-    Ok(writeln!(io::stdout().lock(), "{text}")?)
+    Ok(writeln!(io::stdout().lock(), "{}", printable(text))?)
+}
+
+/// Escapes the control characters that a terminal would act on, which may come from a file's name.
+fn printable(text: impl Display) -> String {
+    let escaped = |c: char| if c.is_control() && c != '\n' { c.escape_default().to_string() } else { c.into() };
+    text.to_string().chars().map(escaped).collect()
 }
 
 pub fn json(value: &impl Serialize) -> Outcome {
-    line(serde_json::to_string(value)?)
+    Ok(writeln!(io::stdout().lock(), "{}", serde_json::to_string(value)?)?)
 }
 
 pub fn file(path: &Path, contents: impl AsRef<[u8]>) -> Outcome {
@@ -22,9 +28,23 @@ pub fn file(path: &Path, contents: impl AsRef<[u8]>) -> Outcome {
     Ok(file.finish()?)
 }
 
+/// Begins a file that is written throughout the run. Ctrl-C removes the unfinished part.
+pub fn long_file(path: &Path) -> Outcome<AtomicFile> {
+    /// The shell's status for a process that SIGINT has ended.
+    const INTERRUPTED: i32 = 130;
+    let file = AtomicFile::create(path)?;
+    if let Some(part) = file.temporary().map(Path::to_owned) {
+        ctrlc::set_handler(move || {
+            let _ = std::fs::remove_file(&part);
+            std::process::exit(INTERRUPTED)
+        })?;
+    }
+    Ok(file)
+}
+
 pub fn note(text: impl Display) {
     // If standard error fails, there is nowhere to report it.
-    let _ = writeln!(io::stderr().lock(), "tumble3d: {text}");
+    let _ = writeln!(io::stderr().lock(), "tumble3d: {}", printable(text));
 }
 
 /// Prints the first few warnings of each kind and counts the rest, since thousands of nodes may have the same problem.
@@ -50,7 +70,7 @@ pub fn progress(scene: &str, steps: u64) -> ProgressBar {
     let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len} steps, {eta} left");
     ProgressBar::new(steps)
         .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
-        .with_message(scene.to_owned())
+        .with_message(printable(scene))
         .with_finish(ProgressFinish::AndClear)
 }
 

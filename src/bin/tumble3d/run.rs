@@ -63,7 +63,7 @@ pub fn run(name: &str, trace: Option<&Path>, save: Option<&Path>, diagnose: bool
     let source = Source::open(name, &options.setup)?;
     trace.map(|path| source.check_output(path)).transpose()?;
     save.map(|path| check_save(path, &source, trace)).transpose()?;
-    let mut trace = trace.map(AtomicFile::create).transpose()?;
+    let mut trace = trace.map(output::long_file).transpose()?;
     let backend = options.setup.open_backend([&source])?;
     let (mut world, mut play) = options.setup.world(&backend, &source)?;
     let backend = world.backend().clone();

@@ -146,7 +146,7 @@ impl Loaded {
     }
 
     pub(super) fn link_of(&self, collider: ColliderRef) -> Option<&PartLink> {
-        self.model.rig.bodies[*self.bodies.get(&collider.body)?].parts.get(collider.index as usize)
+        self.model.rig.bodies[*self.bodies.get(&collider.body)?].parts.get(collider.id as usize)
     }
 
     /// The index of a joint's node.
@@ -215,7 +215,8 @@ impl Loaded {
             let own = pose.worlds[link.node];
             let rotation = Frame::rotation_in(own, link.signs);
             let frame = Frame { position: own.w_axis.truncate(), rotation, scale: Mat3::IDENTITY };
-            for (collider, part) in colliders.iter_mut().zip(&link.parts) {
+            for (collider, handle) in colliders.iter_mut().zip(world.colliders_of(body)?) {
+                let Some(part) = link.parts.get(handle.id as usize) else { continue };
                 let (Some(signs), matrix) = (part.moving, pose.worlds[part.node]) else { continue };
                 let (position, rotation) = frame.localize(matrix.w_axis.truncate(), Frame::rotation_in(matrix, signs));
                 (collider.position, collider.rotation) = (position * self.model.unit, rotation);

@@ -30,7 +30,9 @@ record! {
         joint: u32,
         /// `GEAR_ANGLE`, `GEAR_OFFSET` or `GEAR_LENGTH`.
         coordinate: u32,
-        spare: UVec2,
+        /// One while the joint is disabled. It may move meanwhile, so the gear meshes afresh.
+        disabled: u32,
+        spare: u32,
     }
 
     Gear {

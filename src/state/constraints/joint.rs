@@ -31,6 +31,8 @@ constants! {
     MOTOR_RUNNING: u32 = 1 << 26;
     /// A flag: the joint has a soft limit or a servo, which may move its bodies very slowly.
     HAS_SPRING: u32 = 1 << 27;
+    /// `Joint::rows` of a joint that is disabled, or has a disabled body.
+    NO_ROWS: u32 = 1 << 28;
     /// A `HAS_SPRING` joint keeps its bodies awake above this relative speed, m/s or rad/s, to reach its target.
     CREEP_SPEED: f32 = 2e-3;
     /// The floor on the divisor `1 + cos(swing)`. At a swing of half a turn, the twist is undefined.
@@ -163,6 +165,15 @@ impl Joint {
         joint
     }
 
+    /// This joint while it is disabled.
+    pub fn disabled(self) -> Self {
+        Self { rows: NO_ROWS, per_mass: 0, break_force: HUGE, break_torque: HUGE, ..self }
+    }
+
+    pub fn is_disabled(&self) -> bool {
+        self.rows == NO_ROWS
+    }
+
     pub fn is_weld(&self) -> bool {
         self.rows & WELD == WELD
     }
@@ -214,7 +225,8 @@ impl Joint {
     }
 
     pub fn holds(&self, kept: Option<&JointCache>) -> bool {
-        self.generation != 0 && !kept.is_some_and(|kept| kept.generation == self.generation && kept.broken != 0)
+        let is_broken = kept.is_some_and(|kept| kept.generation == self.generation && kept.broken != 0);
+        self.generation != 0 && !self.is_disabled() && !is_broken
     }
 }
 

@@ -1,7 +1,8 @@
 //! Saves body descriptions, and the slots of bodies, colliders and wheels. Restoring rebuilds the model from them.
 
-use crate::snapshot::{Reader, Writer, each_once, filled, require, stored};
+use crate::snapshot::{Extended, Reader, Writer, each_once, filled, require, stored};
 use crate::state::{Collider, EDITS, FREE, Model, NONE, Wheel};
+use crate::world::colliders::ColliderIds;
 use crate::world::constraints::wheel::registry::Vehicle;
 use crate::world::registry::{Checked, Entry, LOWERED_TO_ZERO, NO_SHAPE, Registry, Slot};
 use crate::{BodyDesc, BodyHandle, BodyKind, ColliderRef, Controls, Error, Result, Shape};
@@ -16,6 +17,38 @@ struct Saved {
 }
 
 stored!(Saved { desc, pieces, wheels, controls });
+
+/// What a body needs only if it or a collider is disabled, or a collider has been removed.
+struct Extension {
+    enabled: bool,
+    colliders_enabled: Vec<bool>,
+    ids: Vec<u32>,
+}
+
+stored!(Extension { enabled, colliders_enabled, ids });
+
+impl Extension {
+    fn of(Entry { desc, ids, .. }: &Entry) -> Option<Self> {
+        let enabled = desc.colliders.iter().map(|collider| collider.enabled);
+        let is_plain = desc.enabled && ids.0.is_empty() && enabled.clone().all(|enabled| enabled);
+        (!is_plain).then(|| Self { enabled: desc.enabled, colliders_enabled: enabled.collect(), ids: ids.0.clone() })
+    }
+
+    fn restore(self, desc: &mut BodyDesc) -> Result<ColliderIds> {
+        let (Self { enabled, colliders_enabled, ids }, count) = (self, desc.colliders.len());
+        require(
+            colliders_enabled.len() == count,
+            "a count of flags",
+            colliders_enabled.len(),
+            "that of the colliders",
+        )?;
+        let are_valid = ids.is_empty() || ids.len() == count + 1 && ids.is_sorted_by(|a, b| a < b);
+        require(are_valid, "a count of collider ids", ids.len(), "0, or one more than the colliders, in rising order")?;
+        desc.enabled = enabled;
+        desc.colliders.iter_mut().zip(colliders_enabled).for_each(|(collider, enabled)| collider.enabled = enabled);
+        Ok(ColliderIds(ids))
+    }
+}
 
 pub fn put(writer: &mut Writer, registry: &Registry) {
     let Registry {
@@ -55,13 +88,13 @@ pub fn put(writer: &mut Writer, registry: &Registry) {
     writer.list((0..).zip(slots), |writer, (slot, Slot { generation, entry })| {
         let vehicle = constraints.wheels.vehicles.get(&slot).cloned();
         let (wheels, controls) = vehicle.map(|Vehicle { wheels, controls }| (wheels, controls)).unzip();
-        let saved = entry.as_ref().map(|Entry { desc, colliders: pieces, mass: _ }| Saved {
+        let saved = entry.as_ref().map(|Entry { desc, colliders: pieces, mass: _, ids: _ }| Saved {
             desc: desc.clone(),
             pieces: pieces.clone(),
             wheels: wheels.unwrap_or_default(),
             controls,
         });
-        writer.put(&(*generation, saved));
+        writer.put(&(*generation, Extended(saved, entry.as_ref().and_then(Extension::of))));
     });
     [free_bodies, free_colliders, &constraints.wheels.free].into_iter().for_each(|free| writer.put(free));
     // Save how often each slot's manifolds were invalidated. How often its collider was replaced does not matter.
@@ -73,9 +106,9 @@ pub fn put(writer: &mut Writer, registry: &Registry) {
 }
 
 pub fn get(reader: &mut Reader<'_>) -> Result<Registry> {
-    let bodies: Vec<(u32, Option<Saved>)> = reader.get()?;
+    let bodies: Vec<(u32, Extended<Saved, Box<Extension>>)> = reader.get()?;
     let (free_bodies, free_colliders, free_wheels): (Vec<u32>, Vec<u32>, Vec<u32>) = reader.get()?;
-    let slots = bodies.iter().map(|(_, saved)| saved.as_ref());
+    let slots = bodies.iter().map(|(_, saved)| saved.0.as_ref());
     let count = each_once("a body's slot", filled(slots.clone()).chain(free_bodies.iter().copied()))?;
     require(count == bodies.len(), "the number of free and used slots of bodies", count, "that of all")?;
     let pieces = slots.clone().flatten().flat_map(|saved| &saved.pieces);
@@ -86,8 +119,10 @@ pub fn get(reader: &mut Reader<'_>) -> Result<Registry> {
     for collider in &mut registry.model.colliders {
         collider.revision = reader.get::<u32>()? % EDITS;
     }
-    for (slot, saved) in (0..).zip(bodies).filter_map(|(slot, (_, saved))| Some((slot, saved?))) {
-        store(&mut registry, slot, saved)?;
+    for (slot, (_, Extended(saved, extension))) in (0..).zip(bodies) {
+        let Some(mut saved) = saved else { continue };
+        let ids = extension.map(|extension| extension.restore(&mut saved.desc)).transpose()?;
+        store(&mut registry, slot, saved, ids.unwrap_or_default())?;
     }
     (registry.free_bodies, registry.free_colliders) = (free_bodies, free_colliders);
     registry.constraints.wheels.free = free_wheels;
@@ -112,17 +147,23 @@ fn empty_registry(generations: impl Iterator<Item = u32>, pieces: usize, wheels:
     model.bodies.resize(registry.slots.len(), Zeroable::zeroed());
     (model.colliders, model.shapes) = (vec![Collider::zeroed(); pieces], vec![NO_SHAPE; pieces]);
     model.constraints.wheels = vec![Wheel::zeroed(); wheels];
-    let nobody = ColliderRef { body: BodyHandle::from_bits(u64::MAX), index: 0, body_data: 0, collider_data: 0 };
+    let nobody = ColliderRef { body: BodyHandle::from_bits(u64::MAX), index: 0, body_data: 0, collider_data: 0, id: 0 };
     (0..pieces as u32).for_each(|slot| registry.owners.set(slot, (nobody, false), 0));
     registry
 }
 
 /// Restores a body. The free lists are primed, so that it gets the same collider and wheel slots as before.
-fn store(registry: &mut Registry, slot: u32, Saved { desc, pieces, wheels, controls }: Saved) -> Result<()> {
+fn store(
+    registry: &mut Registry,
+    slot: u32,
+    Saved { desc, pieces, wheels, controls }: Saved,
+    ids: ColliderIds,
+) -> Result<()> {
     // A few bytes can refer to a huge shape many times, so count the pieces before creating any.
     let mut count = 0;
     for collider in &desc.colliders {
-        count += piece_count(&collider.shape, desc.kind == BodyKind::Dynamic)?;
+        let own = piece_count(&collider.shape, desc.kind == BodyKind::Dynamic)?;
+        count += if desc.enabled && collider.enabled { own } else { 0 };
         require(count <= pieces.len(), "the number of a body's pieces", count, "that of its slots")?;
     }
     require(count == pieces.len(), "the number of a body's pieces", count, "that of its slots")?;
@@ -131,7 +172,7 @@ fn store(registry: &mut Registry, slot: u32, Saved { desc, pieces, wheels, contr
 
     registry.free_colliders.extend(pieces.iter().rev());
     registry.constraints.wheels.free.extend(wheels.iter().rev());
-    registry.store(slot, Checked::new(desc)?);
+    registry.store(slot, Checked::new(desc)?.with_ids(ids));
     registry.owners.forget_before(0);
     controls.into_iter().for_each(|controls| _ = registry.drive(slot, controls));
     Ok(())

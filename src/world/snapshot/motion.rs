@@ -94,7 +94,7 @@ impl Saved {
             limits::within("a body's position", position, FAR)?;
             is_unit("a body's rotation", rotation)?;
         }
-        let leeway = if body.kind > STATIC { LEEWAY } else { 0.0 };
+        let leeway = if body.kind > STATIC || body.disabled != 0 { LEEWAY } else { 0.0 };
         limits::within("a body's linear velocity", self.linear, leeway * MAX_SPEED)?;
         limits::within("a body's angular velocity", self.angular, leeway * MAX_SPIN)?;
         require(self.sleep_timer >= 0.0, "a body's sleep timer", self.sleep_timer, "zero or more")?;

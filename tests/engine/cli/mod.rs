@@ -230,3 +230,28 @@ on_both! {
         assert_near!(report["diagnosis"]["deepest_overlap_mm"].as_f64().unwrap() as f32, 50.0, 0.1);
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn ctrl_c_leaves_no_part_of_a_trace() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut run = command("run wall:5 --backend cpu --steps 1000000 --trace out.jsonl");
+    let mut child = run.current_dir(&folder).spawn().unwrap();
+    let files = || std::fs::read_dir(&folder).unwrap().map(Result::unwrap);
+    crate::support::eventually(|| files().any(|file| file.metadata().unwrap().len() > 0));
+    assert!(Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap().success());
+    assert_eq!((child.wait().unwrap().code(), files().count()), (Some(130), 0));
+}
+
+#[cfg(unix)]
+#[test]
+fn an_escape_in_the_name_of_a_file_never_reaches_the_terminal() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("\u{1b}[2J.gltf"), r#"{"asset": {"version": "2.0"}}"#).unwrap();
+    for line in ["run NAME.gltf", "bench NAME.gltf", "bake NAME.gltf NAME.glb", "run wall:2 --trace NAME/out"] {
+        let line = line.replace("NAME", "\u{1b}[2J") + " --backend cpu --steps 1";
+        let output = command(&line).current_dir(&folder).output().unwrap();
+        let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert!(text.contains("\\u{1b}[2J") && !text.contains('\u{1b}'), "{text:?}");
+    }
+}

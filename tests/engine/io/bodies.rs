@@ -91,7 +91,7 @@ on_both! {
             assert_near!(running.body(node).position.y, height, 2e-3);
         }
         assert!(running.warns("node 7 is round and unevenly") && running.warns("node 8 is a triangle mesh"));
-        assert_eq!(running.loaded.collider(14), None);
+        assert!(running.loaded.collider(14).is_none() && running.warns("node 14 gets no shape, as its scale is zero"));
     }
 
     fn a_finite_plane_ends_and_a_double_one_has_two_sides(backend) {
@@ -286,6 +286,19 @@ fn old_spellings_load_and_old_drafts_are_named() {
     ] {
         assert_refused(omi.with(pointer, json!({})).model(), pointer, &format!("old draft of {name}"));
     }
+}
+
+#[test]
+fn a_dynamic_mesh_at_300_scales_is_decomposed_once() {
+    let length = |i: usize| 1.0 + 0.01 * i as f32;
+    let nodes =
+        (0..300).map(|i| json!({"scale": [length(i), 1, 1], "motion": {}, "collider": {"geometry": {"mesh": 0}}}));
+    let (mut file, (points, triangles)) =
+        (khr(json!([]), json!({}), nodes.collect()), crate::world::scaling::bracket());
+    file.mesh(&points, &triangles);
+    let running = file.start(&Backend::cpu());
+    // Separate decompositions would differ by far more.
+    (0..300).for_each(|i| assert_near!(mass(&running, i).mass / mass(&running, 0).mass, length(i), 1e-4));
 }
 
 #[test]

@@ -163,7 +163,7 @@ fn a_broken_file_gets_an_error_with_the_place() {
         ("/buffers/0", json!({"uri": "a.bin", "byteLength": u32::MAX}), "/buffers/0/byteLength", "limit"),
         ("/buffers/0/uri", json!("data:;base64,@"), "/buffers/0/uri", "broken"),
         ("/skins/0/joints", json!([]), "/nodes/1/skin", "joint 0"),
-        ("/extensionsRequired", json!(["KHR_draco_mesh_compression"]), "/extensionsRequired/0", "draco"),
+        ("/extensionsRequired", json!(["KHR_gaussian_splatting"]), "/extensionsRequired/0", "splatting"),
         ("/extensionsRequired", json!(["\u{1b}[2J"]), "/extensionsRequired/0", "\\u{1b}[2J"),
         ("/asset/version", json!("1.0"), "/asset/version", "2.0"),
     ] {

@@ -5,6 +5,8 @@ pub mod bake;
 #[cfg(feature = "gltf")]
 pub mod bodies;
 #[cfg(feature = "gltf")]
+pub mod compressed;
+#[cfg(feature = "gltf")]
 pub mod document;
 #[cfg(feature = "gltf")]
 pub mod files;

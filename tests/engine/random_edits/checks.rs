@@ -42,10 +42,11 @@ impl Checker {
         let touches = contacts.iter().map(|contact| (contact.colliders, false)).chain(overlaps.map(|it| (it, true)));
         let found: BTreeSet<_> = touches.map(|(colliders, is_sensed)| (pair(colliders), is_sensed)).collect();
         let tell = |pair: &Pair| {
-            let side = |(body, index, _): (BodyHandle, u32, u64)| {
-                let (kind, collider) = (world.kind(body).unwrap(), &world.colliders(body).unwrap()[index as usize]);
+            let side = |(handle, _): (ColliderHandle, u64)| {
+                let body = handle.body();
+                let (kind, collider) = (world.kind(body).unwrap(), world.collider(handle).unwrap());
                 let state = before.iter().find(|(other, _)| *other == body).map(|(_, state)| state);
-                format!("\n  collider {index} of {body}: {kind:?}, {:?}, {state:?}", collider.shape)
+                format!("\n  {handle}: {kind:?}, {:?}, {state:?}", collider.shape)
             };
             format!("{:?}{}", near.get(pair), pair.map(side).concat())
         };
@@ -99,7 +100,8 @@ impl Checker {
                 continue;
             }
             assert_eq!(self.open.insert(key, colliders), None, "it began twice");
-            for ColliderRef { body, index, body_data, collider_data, .. } in colliders {
+            for named @ ColliderRef { body, index, body_data, collider_data, .. } in colliders {
+                assert_eq!(named.handle(), world.colliders_of(body).unwrap()[index as usize]);
                 let now = (world.user_data(body).unwrap(), world.colliders(body).unwrap()[index as usize].user_data);
                 assert_eq!((body_data, collider_data), now);
             }
@@ -142,6 +144,7 @@ fn flies_freely(world: &World, body: BodyHandle, before: BodyState) {
     let locks = [LockedAxes::TRANSLATION_X, LockedAxes::TRANSLATION_Y, LockedAxes::TRANSLATION_Z];
     let free = Vec3::from(locks.map(|lock| f32::from(!now.locked_axes.contains(lock))));
     let expected = match now.kind {
+        _ if !now.enabled => return assert_eq!(now.position, before.position, "{body}"),
         BodyKind::Dynamic => before.linear_velocity + free * settings.gravity * now.gravity_scale * settings.time_step,
         // A kinematic body stops in the step after it has reached its target.
         BodyKind::Kinematic if now.linear_velocity != Vec3::ZERO => before.linear_velocity,

@@ -60,7 +60,7 @@ impl Editor {
     pub fn edit(&mut self) {
         let Some(body) = self.any_body() else { return self.add_body(None) };
         let is_crowded = self.world.handles().count() > 40;
-        match self.things.rng.u32(..40) {
+        match self.things.rng.u32(..46) {
             0..4 if !is_crowded => self.add_body(None),
             4..8 if !is_crowded => self.add_body(Some(body)),
             0..10 => self.remove_body(body),
@@ -74,6 +74,8 @@ impl Editor {
             28..33 => self.add_joint(body),
             33..37 => self.change_joint(),
             37 if !is_crowded => (0..10).for_each(|_| self.add_body(Some(body))),
+            40..43 => self.change_collider(body),
+            43..46 => self.switch(body),
             _ => self.change_world(body),
         }
     }
@@ -139,6 +141,7 @@ impl Editor {
         self.driven.extend((choice >= 7).then_some(body));
         _ = match choice {
             0 | 1 => edit!(self.set_position(body, self.place(near))),
+            2 if self.things.rng.bool() => edit!(self.set_pose(body, self.place(near), self.things.rotation())),
             2 => edit!(self.set_rotation(body, self.things.rotation())),
             3 => edit!(self.set_linear_velocity(body, vector * self.things.rng.choice([0.0, 1.0, 10.0]).unwrap())),
             4 => edit!(self.set_angular_velocity(body, vector)),
@@ -176,6 +179,37 @@ impl Editor {
                 edit!(self.set_colliders(body, colliders))
             }
         };
+    }
+
+    fn change_collider(&mut self, body: BodyHandle) {
+        let before = self.world.colliders_of(body).unwrap();
+        let Some(collider) = self.things.rng.choice(before.clone()).filter(|_| !self.things.one_in(3)) else {
+            return assert!(
+                !edit!(self.add_collider(body, self.things.collider())).is_ok_and(|new| before.contains(&new))
+            );
+        };
+        let mut desc = self.world.collider(collider).unwrap().clone();
+        if self.things.rng.bool() {
+            self.things.alter(&mut desc);
+            _ = edit!(self.set_collider(collider, desc));
+        } else if edit!(self.remove_collider(collider)).is_ok() {
+            assert_eq!(self.world.collider(collider), Err(Error::StaleCollider(collider)));
+            assert!(before.into_iter().filter(|&other| other != collider).eq(self.world.colliders_of(body).unwrap()));
+        }
+    }
+
+    /// Disables or enables a body, a collider or a joint. It prefers a disabled one, so that most stay enabled.
+    fn switch(&mut self, body: BodyHandle) {
+        let world = &self.world;
+        let off = world.handles().find(|&body| !world.is_enabled(body).unwrap());
+        let collider = self.things.rng.choice(world.colliders_of(body).unwrap());
+        let joint = world.joints().min_by_key(|&joint| (world.joint(joint).unwrap().enabled, self.things.rng.u32(..)));
+        match (self.things.rng.u32(..4), collider, joint) {
+            (0, Some(it), _) => edit!(self.set_collider_enabled(it, !self.world.collider(it).unwrap().enabled)),
+            (1, _, Some(it)) => edit!(self.set_joint_enabled(it, !self.world.joint(it).unwrap().enabled)),
+            _ => edit!(self.set_enabled(off.unwrap_or(body), off.is_some())),
+        }
+        .unwrap();
     }
 
     fn add_joint(&mut self, body: BodyHandle) {

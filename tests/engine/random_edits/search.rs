@@ -8,7 +8,7 @@ use parry3d::query;
 use parry3d::shape::SharedShape;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use tumble3d::glam::Vec3;
-use tumble3d::{BodyHandle, BodyKind, ColliderDesc, ColliderRef, Shape};
+use tumble3d::{BodyHandle, BodyKind, ColliderDesc, ColliderHandle, ColliderRef, Shape};
 
 /// Colliders that overlap by more than this must have a contact, m. Edges may graze by half of it.
 const DEEP: f32 = 0.01;
@@ -17,11 +17,11 @@ const SKIN: f32 = 0.02;
 /// Colliders that are further apart than this plus their travel cannot meet in a step, m.
 const FAR: f32 = 0.1;
 
-/// Two colliders in sorted order, each as its body, index and user data.
-pub type Pair = [(BodyHandle, u32, u64); 2];
+/// Two colliders in sorted order, each as its handle and user data.
+pub type Pair = [(ColliderHandle, u64); 2];
 
 pub fn pair(colliders: [ColliderRef; 2]) -> Pair {
-    let [a, b] = colliders.map(|it| (it.body, it.index, it.collider_data));
+    let [a, b] = colliders.map(|it| (it.handle(), it.collider_data));
     [a.min(b), a.max(b)]
 }
 
@@ -49,7 +49,7 @@ struct Piece {
 }
 
 struct Placed<'a> {
-    name: (BodyHandle, u32, u64),
+    name: (ColliderHandle, u64),
     desc: &'a ColliderDesc,
     kind: BodyKind,
     pieces: Vec<Piece>,
@@ -99,7 +99,8 @@ impl Search {
         for (body, state) in world.bodies().unwrap() {
             let (kind, origin) = (world.kind(body).unwrap(), Pose::from_parts(state.position, state.rotation));
             let center = origin * world.mass_properties(body).unwrap().map_or(Vec3::ZERO, |mass| mass.center);
-            for (index, desc) in (0..).zip(world.colliders(body).unwrap()) {
+            let colliders = world.colliders_of(body).unwrap().into_iter().zip(world.colliders(body).unwrap());
+            for (handle, desc) in colliders.filter(|(_, desc)| desc.enabled && world.is_enabled(body).unwrap()) {
                 let mut pieces = Vec::new();
                 self.cut(&desc.shape, origin * Pose::from_parts(desc.position, desc.rotation), kind, &mut pieces);
                 let bounds = pieces.iter().fold(Aabb::new_invalid(), |all, piece| all.merged(&piece.bounds));
@@ -107,7 +108,7 @@ impl Search {
                 let speed = state.linear_velocity.length() + state.angular_velocity.length() * reach;
                 // No kinematic target is further away than 0.11 m.
                 let travel = speed * world.settings().time_step + if aimed.contains(&body) { 0.11 } else { 0.0 };
-                placed.push(Placed { name: (body, index, desc.user_data), desc, kind, pieces, bounds, travel });
+                placed.push(Placed { name: (handle, desc.user_data), desc, kind, pieces, bounds, travel });
             }
         }
         placed
@@ -115,11 +116,13 @@ impl Search {
 
     /// Finds the allowed pairs for the next step.
     pub fn run(&mut self, Editor { world, ignored, driven, .. }: &Editor) -> BTreeMap<Pair, Allowed> {
-        let parts = |&joint: &_| !world.joint(joint).unwrap().collide && !world.joint_state(joint).unwrap().is_broken;
+        let filters = |desc: &tumble3d::JointDesc| desc.enabled && !desc.collide;
+        let parts = |&joint: &_| filters(world.joint(joint).unwrap()) && !world.joint_state(joint).unwrap().is_broken;
         let joined: Vec<_> = world.joints().filter(parts).map(|joint| world.joint_bodies(joint).unwrap()).collect();
         let (placed, mut found) = (self.placed(world, driven), BTreeMap::new());
         for (a, b) in placed.iter().enumerate().flat_map(|(i, a)| placed[..i].iter().map(move |b| (a, b))) {
-            let (x, y, kinds, is_sensed) = (a.name.0, b.name.0, [a.kind, b.kind], a.desc.sensor || b.desc.sensor);
+            let (x, y, kinds, is_sensed) =
+                (a.name.0.body(), b.name.0.body(), [a.kind, b.kind], a.desc.sensor || b.desc.sensor);
             let meets = x != y
                 && (kinds.contains(&BodyKind::Dynamic) || is_sensed && kinds.contains(&BodyKind::Kinematic))
                 && a.desc.layers & b.desc.mask != 0

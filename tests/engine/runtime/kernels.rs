@@ -24,7 +24,7 @@ fn compiled(backend: &Backend) -> BTreeSet<String> {
 
 fn assert_names(error: Error, kernel: &str) {
     let start = format!("the kernel `{kernel}` did not compile");
-    assert!(matches!(&error, Error::Gpu(cause) if cause.starts_with(&start)), "{error}");
+    assert!(matches!(&error, Error::Gpu(cause) if cause.message.starts_with(&start)), "{error}");
 }
 
 /// A wall that has taken five steps, and has then been given a push and a new ball.
@@ -199,7 +199,9 @@ fn a_replay_that_makes_no_progress_ends_with_an_error() {
     let (mut world, mut sound) = (scene(&backend, "wall:4"), scene(&gpu(), "wall:4"));
     run(&mut sound, 2);
     let outcome = (0..4).try_for_each(|_| world.step()).and_then(|()| world.wait());
-    assert_eq!(outcome, Err(Error::Gpu("step 3 made no progress when it was replayed".into())));
+    let expected =
+        tumble3d::GpuError::new(tumble3d::GpuErrorKind::Other, "step 3 made no progress when it was replayed");
+    assert_eq!(outcome, Err(Error::Gpu(expected)));
     assert_eq!(world.recover(&Backend::cpu()), Ok(2));
     assert_eq!(world.state_hash(), sound.state_hash());
 }

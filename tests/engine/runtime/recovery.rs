@@ -18,7 +18,10 @@ fn borrowed() -> (Backend, wgpu::Device, wgpu::Queue) {
 #[track_caller]
 fn assert_lost<T>(result: Result<T>) {
     let error = result.err().expect("it did not fail");
-    assert!(matches!(&error, Error::Gpu(cause) if cause.starts_with("the device was lost")), "{error}");
+    assert!(
+        matches!(&error, Error::Gpu(cause) if cause.kind == tumble3d::GpuErrorKind::Lost && cause.message.starts_with("the device was lost")),
+        "{error}"
+    );
 }
 
 /// A stack that a ball hits, a pendulum and a car, so that every cache that persists between steps is in use.

@@ -74,7 +74,7 @@ fn read(world: &mut World) {
 fn edit(world: &mut World, round: usize) {
     let new = world.add_body(BodyDesc::dynamic(Shape::cuboid(0.3, 0.3, 0.3)).position(Vec3::Y)).unwrap();
     for (number, body) in world.handles().enumerate().collect::<Vec<_>>() {
-        _ = match (number + 3 * round) % 8 {
+        _ = match (number + 3 * round) % 11 {
             0 => world.wake(body),
             1 => world.apply_impulse(body, Vec3::ONE),
             2 => world.set_controls(body, Controls::default().throttle(1.0)),
@@ -82,6 +82,9 @@ fn edit(world: &mut World, round: usize) {
             4 => world.set_colliders(body, [Shape::sphere(0.4)]),
             5 => world.set_kind(body, BodyKind::Static),
             6 => world.set_position(body, Vec3::Y),
+            7 => world.is_enabled(body).and_then(|enabled| world.set_enabled(body, !enabled)),
+            8 => world.add_collider(body, Shape::sphere(0.2)).map(drop),
+            9 => world.colliders_of(body).unwrap().into_iter().try_for_each(|it| world.remove_collider(it)),
             _ => world.remove_body(body),
         };
     }

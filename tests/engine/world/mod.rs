@@ -1,8 +1,15 @@
 //! Edits, bad input and frames.
 
 pub mod bad_input;
+pub mod colliders;
 pub mod edits;
 pub mod frames;
+pub mod pooling;
 pub mod ranges;
+pub mod scaling;
+#[cfg(feature = "serde")]
+pub mod serde;
 pub mod shape_input;
+#[cfg(feature = "tracing")]
+pub mod spans;
 pub mod statics;

@@ -71,7 +71,7 @@ struct Refusal {
 pub fn compare(arguments: &Compare) -> Outcome {
     let source = Source::open(&arguments.scene, &arguments.setup)?;
     arguments.plot.iter().try_for_each(|path| source.check_output(path))?;
-    let file = arguments.plot.as_deref().map(AtomicFile::create).transpose()?;
+    arguments.plot.as_deref().map(AtomicFile::rehearse).transpose()?;
     // Solving an empty problem rejects a bad tolerance before any step is taken.
     Problem::sparse([], [], [])?.solve(Method::Jacobi, &arguments.options(0))?;
     let (solving, chosen) = (arguments.setup.solving.without_solver(), arguments.setup.solving.method());
@@ -92,9 +92,8 @@ pub fn compare(arguments: &Compare) -> Outcome {
     }
     let solvers = runs.iter().map(line).collect();
     let report = Report { scene: &arguments.scene, step, rows: problem.rows(), solvers, refused };
-    if let Some(mut file) = file {
-        file.write(plot::draw(&title(&report), &runs, world.settings().time_step.into())?.as_bytes())?;
-        file.finish()?;
+    if let Some(path) = &arguments.plot {
+        output::file(path, plot::draw(&title(&report), &runs, world.settings().time_step.into())?)?;
     }
     if arguments.setup.json { output::json(&report) } else { table(&report) }
 }

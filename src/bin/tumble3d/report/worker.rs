@@ -13,6 +13,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::{error::Error, io, process, sync::mpsc, thread};
 use tumble3d::Backend;
 use tumble3d::scenes::Scene;
+use tumble3d::{GpuError, GpuErrorKind};
 
 struct Worker {
     /// The default options of the other commands.
@@ -67,7 +68,7 @@ fn status_of(error: &(dyn Error + 'static)) -> Status<Value> {
     let reason = privacy::scrub(&error.to_string());
     match error.downcast_ref() {
         Some(tumble3d::Error::DeviceLimit { .. }) => Status::TooLarge { reason },
-        Some(tumble3d::Error::Gpu(why)) if why.to_lowercase().contains("out of memory") => Status::TooLarge { reason },
+        Some(tumble3d::Error::Gpu(why)) if why.kind == GpuErrorKind::OutOfMemory => Status::TooLarge { reason },
         _ => Status::Failed { reason },
     }
 }
@@ -112,7 +113,11 @@ impl Worker {
         match fault {
             None => Ok(()),
             Some("error") => Err(format!("a rehearsed error in {}", std::env::current_dir()?.display()).into()),
-            Some("limit") => Err(tumble3d::Error::Gpu("it is out of memory, in a rehearsal".into()).into()),
+            Some("limit") => Err(tumble3d::Error::Gpu(GpuError::new(
+                GpuErrorKind::OutOfMemory,
+                "it is out of memory, in a rehearsal",
+            ))
+            .into()),
             Some("panic") => panic!("a rehearsed panic"),
             Some("crash") => process::exit(3),
             Some("hang") => loop {

@@ -13,7 +13,7 @@ const FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Rgba8Unorm;
 const USUAL_FRAMES: u64 = 60;
 
 pub fn take(startup: Startup, path: &Path, options: &View) -> Outcome {
-    let mut file = AtomicFile::create(path)?;
+    AtomicFile::rehearse(path)?;
     let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
     let mut viewer = Viewer::new(Graphics::open(&instance, None)?, FORMAT, startup, options)?;
     let target = texture(&viewer.graphics.device, options.size, FORMAT, 1, wgpu::TextureUsages::COPY_SRC);
@@ -37,8 +37,7 @@ pub fn take(startup: Startup, path: &Path, options: &View) -> Outcome {
     let mut writer = encoder.write_header()?;
     writer.write_image_data(&read_rgb(&viewer.graphics, target.texture())?)?;
     writer.finish()?;
-    file.write(&bytes)?;
-    Ok(file.finish()?)
+    output::file(path, bytes)
 }
 
 fn read_rgb(graphics: &Graphics, texture: &wgpu::Texture) -> Outcome<Vec<u8>> {

@@ -9,11 +9,20 @@ use std::collections::{HashMap, HashSet};
 /// A mesh source, the bits of its scale, and whether its convex hull is wanted.
 type Key = (Source, [u32; 9], bool);
 
-/// Builds each collider mesh once per scale.
+/// Whether a scale is far enough from flat that a mesh at this scale can stand for the same mesh at the others.
+fn is_solid(scale: Mat3) -> bool {
+    const MIN_VOLUME_RATIO: f32 = 1e-3;
+    let longest = [scale.x_axis, scale.y_axis, scale.z_axis].map(Vec3::length).into_iter().fold(0.0, f32::max);
+    scale.determinant().is_normal() && (scale / longest).determinant().abs() > MIN_VOLUME_RATIO
+}
+
+/// Builds each collider mesh once per scale, and has it decomposed once for all.
 pub struct Meshes<'a> {
     document: &'a Document,
     pose: &'a Pose,
     built: HashMap<Key, Option<Built>>,
+    /// From each source, the first triangle mesh on a dynamic body, and its scale.
+    originals: HashMap<Source, (TriangleMesh, Mat3)>,
 }
 
 impl<'a> Meshes<'a> {
@@ -23,12 +32,12 @@ impl<'a> Meshes<'a> {
         pose: &'a Pose,
         wanted: impl Iterator<Item = (Source, Mat3, bool, bool)>,
     ) -> Result<Self> {
-        let meshes = Self { document, pose, built: HashMap::new() };
+        let meshes = Self { document, pose, built: HashMap::new(), originals: HashMap::new() };
         let (mut seen, mut decomposed, mut size) = (HashSet::new(), HashSet::new(), 0);
         let (place, max) = (document.root().get("nodes")?, limits::COLLIDER_ELEMENTS);
         for (source, scale, is_convex, is_dynamic) in wanted {
             let key = meshes.key(source, scale, is_convex);
-            decomposed.extend((is_dynamic && !is_convex).then_some(key));
+            decomposed.extend((is_dynamic && !is_convex).then_some((key.0, (!is_solid(scale)).then_some(key.1))));
             if seen.insert(key) {
                 for (_, mesh) in meshes.holders(key.0) {
                     let parts = mesh.iter().flat_map(|&mesh| &document.meshes()[mesh].primitives);
@@ -68,8 +77,20 @@ impl<'a> Meshes<'a> {
     }
 
     /// The shape, or `None` if there is nothing to collide with.
-    pub fn make(&mut self, source: Source, scale: Mat3, is_convex: bool) -> Result<Option<Built>> {
+    pub fn make(&mut self, source: Source, scale: Mat3, is_convex: bool, is_dynamic: bool) -> Result<Option<Built>> {
         let key = self.key(source, scale, is_convex);
+        let built = self.build(key, scale)?;
+        if is_dynamic && let Some(Built { shape: Shape::Mesh(mesh), .. }) = &built {
+            match self.originals.get(&key.0) {
+                Some((original, first)) if *first != scale => mesh.decompose_as(original, scale * first.inverse()),
+                None if is_solid(scale) => _ = self.originals.insert(key.0, (mesh.clone(), scale)),
+                _ => {}
+            }
+        }
+        Ok(built)
+    }
+
+    fn build(&mut self, key @ (.., is_convex): Key, scale: Mat3) -> Result<Option<Built>> {
         if let Some(known) = self.built.get(&key) {
             return Ok(known.clone());
         }

@@ -105,7 +105,7 @@ impl Builder<'_> {
             Geometry::Box(size) => shapes::cuboid(size, scale).map(Some),
             Geometry::Round { has_caps, height, radii } => shapes::round(has_caps, height, radii, scale).map(Some),
             Geometry::Plane { size, double_sided } => shapes::plane(size, double_sided, scale, is_dynamic).map(Some),
-            Geometry::Mesh { source, is_convex } => self.meshes.make(source, scale, is_convex),
+            Geometry::Mesh { source, is_convex } => self.meshes.make(source, scale, is_convex, is_dynamic),
         }
     }
 
@@ -114,6 +114,7 @@ impl Builder<'_> {
         let (frame, place) = (self.frames[node], &volume.place);
         let is_dynamic = self.scene.bodies[body].kind == BodyKind::Dynamic;
         if frame.scale == Mat3::ZERO {
+            self.warn(place, "", node, "gets no shape, as its scale is zero");
             return Ok(false);
         }
         let built = self.shape(volume.geometry, frame.scale, is_dynamic);

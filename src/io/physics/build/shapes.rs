@@ -47,7 +47,7 @@ pub fn hull(points: &[Vec3]) -> Result<Built> {
 fn sized<const N: usize>(lengths: [f32; N], shape: impl Fn([f32; N]) -> Shape) -> Built {
     let min = *limits::SIZE.start();
     let built = Built::exact(shape(lengths.map(|length| length.max(min))));
-    if lengths.iter().any(|&length| length < min) { built.but("is with_min_inertia to 0.2 mm") } else { built }
+    if lengths.iter().any(|&length| length < min) { built.but("is thickened to 0.2 mm") } else { built }
 }
 
 pub fn cuboid(size: Vec3, scale: Mat3) -> Result<Built> {

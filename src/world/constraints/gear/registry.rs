@@ -128,14 +128,15 @@ impl Registry {
     }
 
     fn gear_side(&self, joint: u32, axis: u32) -> GearSide {
-        let [body_a, body_b] = self.model.constraints.joints[joint as usize].bodies();
+        let record = &self.model.constraints.joints[joint as usize];
+        let ([body_a, body_b], disabled) = (record.bodies(), record.is_disabled().into());
         let entry = self.constraints.joints.entries[joint as usize].as_ref();
         let [a, b] = entry.map(|entry| entry.desc.frames).unwrap_or_default();
         let to_axis = Quat::from_rotation_arc(Vec3::X, Vec3::AXES[axis as usize % 3]);
         let coordinate = [GEAR_OFFSET, GEAR_ANGLE, GEAR_LENGTH][axis as usize / 3];
         let (frame_a, frame_b) = (a.rotation * to_axis, b.rotation * to_axis);
         let (anchor_a, anchor_b) = (a.position, b.position);
-        GearSide { anchor_a, body_a, anchor_b, body_b, frame_a, frame_b, joint, coordinate, spare: Default::default() }
+        GearSide { anchor_a, body_a, anchor_b, body_b, frame_a, frame_b, joint, coordinate, disabled, spare: 0 }
     }
 
     fn write_gear(&mut self, slot: u32, gear: Gear) {

@@ -1,7 +1,7 @@
 //! The [`Kind`] implementation for joints: snapshots and the cross-check.
 
 use super::registry::{JointEntry, Joints};
-use crate::snapshot::{Reader, Writer, each_once, filled, require, stored};
+use crate::snapshot::{Extended, Reader, Writer, each_once, filled, require, stored};
 use crate::state::{Joint, JointCache, Motion};
 use crate::world::deviations::{Comparison, Subject, tolerances::*};
 use crate::world::{constraints::Kind, registry::Registry};
@@ -33,11 +33,15 @@ stored!(SavedCache { limits, motors, force, torque, twist, is_broken });
 impl Kind for Joints {
     const SECTION: Option<&'static str> = None;
 
-    /// Invalidates the joints' caches on a change of mass: the old warm-start forces would jolt the body.
+    /// Disables and enables the joints with their body. A change of mass voids their warm starts, which would jolt it.
     fn body_changed(registry: &mut Registry, body: u32, has_new_mass: bool) -> bool {
         for slot in registry.constraints.joints.of_body(body).filter(|_| has_new_mass).collect::<Vec<_>>() {
             let joint = registry.model.constraints.joints[slot as usize];
             registry.write_joint(slot, Joint { revision: joint.revision.wrapping_add(1), ..joint });
+            let entry = registry.constraints.joints.entries[slot as usize].as_ref();
+            if let Some(entry) = entry.filter(|it| registry.is_joint_disabled(it) != joint.is_disabled()).cloned() {
+                registry.store_joint(slot, joint.generation, entry);
+            }
         }
         false
     }
@@ -47,31 +51,35 @@ impl Kind for Joints {
             &constraints.joints;
         writer.list(entries.iter().zip(&model.constraints.joints).enumerate(), |writer, (slot, (entry, joint))| {
             let cached = motion.caches.joints.get(slot).filter(|cached| cached.generation == joint.generation);
-            writer.put(&entry.as_ref().map(|JointEntry { bodies, desc }| SavedJoint {
+            let saved = entry.as_ref().map(|JointEntry { bodies, desc }| SavedJoint {
                 generation: joint.generation,
                 bodies: (bodies.0.map(|body| body.slot), bodies.1.slot),
                 desc: desc.clone(),
                 cache: cached.map(|_| SavedCache::of(joint.cache(cached))),
-            }));
+            });
+            let enabled = saved.as_ref().is_some_and(|saved| !saved.desc.enabled).then_some(false);
+            writer.put(&Extended(saved, enabled));
         });
         writer.put(free);
         writer.put(&constraints.generations);
     }
 
     fn restore(reader: &mut Reader<'_>, registry: &mut Registry, motion: &mut Motion) -> Result<()> {
-        let (joints, free): (Vec<Option<Box<SavedJoint>>>, Vec<u32>) = reader.get()?;
-        let count = each_once("a joint's slot", filled(joints.iter().map(Option::as_ref)).chain(free.iter().copied()))?;
+        let (joints, free): (Vec<Extended<Box<SavedJoint>, bool>>, Vec<u32>) = reader.get()?;
+        let count =
+            each_once("a joint's slot", filled(joints.iter().map(|it| it.0.as_ref())).chain(free.iter().copied()))?;
         require(count == joints.len(), "the number of free and used slots of joints", count, "that of all")?;
         registry.constraints.joints = Joints { entries: vec![None; count], free, ..Joints::default() };
         registry.model.constraints.joints = vec![Joint::zeroed(); count];
         motion.caches.joints = vec![JointCache::zeroed(); count];
-        for (slot, saved) in (0..).zip(joints).filter_map(|(slot, saved)| Some((slot, saved?))) {
+        for (slot, Extended(saved, enabled)) in (0..).zip(joints) {
+            let Some(saved) = saved else { continue };
             let SavedJoint { generation, bodies: (first, second), desc, cache } = *saved;
             let are_there = first != Some(second) && first.into_iter().chain([second]).all(|it| registry.is_filled(it));
             require(are_there, "a joint's pair", (first, second), "the slots of two bodies")?;
             require(generation != 0, "a joint's generation", generation, "at least 1")?;
             let bodies = (first.map(|first| registry.handle(first)), registry.handle(second));
-            registry.fill_joint(slot, generation, JointEntry { bodies, desc });
+            registry.fill_joint(slot, generation, JointEntry { bodies, desc: desc.enabled(enabled.unwrap_or(true)) });
             let revision = registry.model.constraints.joints[slot as usize].revision;
             let cache = cache.map_or(JointCache::zeroed(), |it| it.restore(generation, revision));
             motion.caches.joints[slot as usize] = cache;

@@ -95,9 +95,24 @@ impl World {
         let bodies = self.registry.joint(joint)?.bodies;
         let entry = self.check_joint(bodies, desc)?;
         if self.registry.store_joint(joint.slot, joint.generation, entry) {
-            self.wake_ends(bodies);
+            self.wake_joint(joint);
         }
         Ok(())
+    }
+
+    /// Disables or enables a joint: see [`JointDesc::enabled`]. Once enabled, it pulls its bodies back into place.
+    pub fn set_joint_enabled(&mut self, joint: JointHandle, enabled: bool) -> Result<()> {
+        self.set_joint(joint, self.joint(joint)?.clone().enabled(enabled))
+    }
+
+    /// Wakes the bodies of a changed joint. A disabled one passes on no wake, so the joints geared to it need their own.
+    pub(in crate::world) fn wake_joint(&mut self, joint: JointHandle) {
+        let geared = self.registry.constraints.gears.of_joint(joint.slot).into_iter().map(|(other, _)| other);
+        for slot in geared.chain([joint.slot]) {
+            if let Some(entry) = &self.registry.constraints.joints.entries[slot as usize] {
+                self.wake_ends(entry.bodies);
+            }
+        }
     }
 
     /// Sets one of a joint's motors, or removes it with `None`. This never waits.
@@ -140,6 +155,8 @@ impl World {
         let mut state = JointState::measure(desc, [0, 1].map(|side| pose(side).place(desc.frames[side])), cache.twist);
         if cache.broken != 0 {
             (state.is_broken, state.gap) = (true, 0.0);
+        } else if joint.is_disabled() {
+            state.gap = 0.0;
         } else if !joint.bodies().iter().any(|&body| motion.is_disabled(body)) {
             (state.force, state.torque) = (cache.force, cache.torque);
         }

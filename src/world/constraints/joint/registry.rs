@@ -68,11 +68,19 @@ impl Registry {
     pub fn store_joint(&mut self, slot: u32, generation: u32, entry: JointEntry) -> bool {
         let old = self.model.constraints.joints[slot as usize];
         let new = Joint::new([entry.bodies.0.map_or(NONE, BodyHandle::slot), entry.bodies.1.slot], &entry.desc);
+        let is_disabled = self.is_joint_disabled(&entry);
+        let new = if is_disabled { new.disabled() } else { new };
         // Warm-start forces are stored per joint axis, so a change of frames invalidates them.
-        let revision = old.revision.wrapping_add((new.frames() != old.frames()).into());
-        let ignores = new.body_a != NONE && self.ignore(new.bodies(), slot, !entry.desc.collide);
+        let revision =
+            old.revision.wrapping_add((new.frames() != old.frames() || is_disabled != old.is_disabled()).into());
+        let ignores = new.body_a != NONE && self.ignore(new.bodies(), slot, !entry.desc.collide && !is_disabled);
         self.constraints.joints.entries[slot as usize] = Some(entry);
         self.write_joint(slot, Joint { generation, revision, ..new }) | ignores
+    }
+
+    pub fn is_joint_disabled(&self, JointEntry { bodies, desc }: &JointEntry) -> bool {
+        let is_disabled = |body: BodyHandle| self.model.bodies[body.slot as usize].disabled != 0;
+        !desc.enabled || bodies.0.is_some_and(is_disabled) || is_disabled(bodies.1)
     }
 
     pub fn remove_joint(&mut self, slot: u32) {
