@@ -247,8 +247,8 @@ impl Character {
 
     fn check(&self, world: &World) -> Result<()> {
         match world.kind(self.body)? {
-            _ if !world.is_enabled(self.body)? => {
-                Err(Error::invalid("a character's body", format!("disabled ({})", self.body), "enabled"))
+            _ if !world.is_enabled(self.body)? || world.colliders(self.body)?.first().is_some_and(|it| !it.enabled) => {
+                Err(Error::invalid("a character's body or capsule", format!("disabled ({})", self.body), "enabled"))
             }
             BodyKind::Kinematic => Ok(()),
             kind => Err(Error::invalid("a character's body", format!("{kind:?} ({})", self.body), "Kinematic")),

@@ -28,6 +28,7 @@ pub fn expand<'a>(
         json.fail_if(counts.any(|other| other != count), "its accessors differ in their counts")?;
 
         let primitives = &meshes[*mesh].primitives;
+        accessors.spend(&json, primitives.len() as u64)?;
         let each = MATRIX + primitives.iter().map(|it| 1 + it.numbers()).sum::<u64>();
         let numbers =
             each.saturating_mul(count as u64).saturating_add((size_of::<Primitive>() * primitives.len()) as u64);

@@ -9,7 +9,7 @@ use crate::{Error, Material, Result, limits};
 use glam::{Mat3, Quat, Vec3, Vec3A};
 use parry3d::transformation::vhacd::{VHACD, VHACDParameters};
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 /// A triangle whose width is under this fraction of its length is dropped, since its normal is mostly rounding.
 const SLIVER: f64 = 1e-6;
@@ -47,8 +47,9 @@ pub(crate) struct MeshData {
     pub parts: Vec<MeshPart>,
     pub tree: Bvh,
     decomposition: OnceLock<Result<Compound>>,
-    /// The mesh that this is a scaled copy of, and the map from that one to this.
-    original: OnceLock<(TriangleMesh, Mat3)>,
+    /// The mesh that this is a scaled copy of, and the map from that one to this. It is dropped once this has
+    /// its decomposition, or a mesh that is scaled again and again would keep all its sizes.
+    original: Mutex<Option<(TriangleMesh, Mat3)>>,
 }
 
 #[derive(Clone, Copy)]
@@ -127,7 +128,9 @@ impl TriangleMesh {
     ///
     /// The first call can take a second or more. The result is cached in the mesh.
     pub fn decomposition(&self) -> Result<Compound> {
-        self.data.decomposition.get_or_init(|| self.data.decompose()).clone()
+        let hulls = self.data.decomposition.get_or_init(|| self.data.decompose());
+        *self.data.original() = None;
+        hulls.clone()
     }
 
     pub(super) fn transformed(&self, linear: Mat3) -> Result<Self> {
@@ -138,13 +141,13 @@ impl TriangleMesh {
 
     /// Notes that this is `original` under a linear map, so that one decomposition serves both.
     pub(crate) fn decompose_as(&self, original: &Self, linear: Mat3) {
-        let (first, before) = original.original().cloned().unwrap_or((original.clone(), Mat3::IDENTITY));
-        _ = self.data.original.set((Self { paint: Arc::default(), ..first }, linear * before));
+        let (first, before) = original.original().unwrap_or((original.clone(), Mat3::IDENTITY));
+        *self.data.original() = Some((Self { paint: Arc::default(), ..first }, linear * before));
     }
 
     /// What [`decompose_as`](Self::decompose_as) has noted, unless the decomposition has been computed.
-    pub(crate) fn original(&self) -> Option<&(Self, Mat3)> {
-        self.data.original.get().filter(|_| self.known_decomposition().is_none())
+    pub(crate) fn original(&self) -> Option<(Self, Mat3)> {
+        self.data.original().clone().filter(|_| self.known_decomposition().is_none())
     }
 
     /// The decomposition, if it has already been computed.
@@ -159,6 +162,10 @@ impl TriangleMesh {
 }
 
 impl MeshData {
+    fn original(&self) -> MutexGuard<'_, Option<(TriangleMesh, Mat3)>> {
+        self.original.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     pub fn point(&self, vertex: u32) -> Vec3 {
         self.vertices[vertex as usize] - self.middle
     }
@@ -196,7 +203,8 @@ impl MeshData {
     }
 
     fn decompose(&self) -> Result<Compound> {
-        if let Some(&(ref original, linear)) = self.original.get() {
+        let original = self.original().clone();
+        if let Some((original, linear)) = original {
             let scaled = |Part { shape, position, rotation }: &Part| {
                 let vertices = if let Shape::Hull(hull) = shape { hull.vertices() } else { &[] };
                 let hull = self.solid_around(vertices.iter().map(|&vertex| linear * (*rotation * vertex)))?;

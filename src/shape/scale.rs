@@ -10,8 +10,8 @@ const ROUNDING: f32 = 1e-5;
 impl Shape {
     /// The shape, stretched about its origin by a factor along each of its axes.
     ///
-    /// A mesh's [decomposition](crate::TriangleMesh::decomposition) is computed once for all its scales. Vertices and
-    /// heights are copied, so share the result among the colliders of one size. In a compound, a box that the scale
+    /// A mesh's [decomposition](crate::TriangleMesh::decomposition) is computed once, and its hulls are scaled with it.
+    /// Vertices and heights are copied, so share the result among the colliders of one size. In a compound, a box that the scale
     /// shears becomes a hull.
     ///
     /// ```

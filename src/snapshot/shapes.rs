@@ -101,7 +101,7 @@ fn put_plain(shape: &Shape, writer: &mut Writer) {
                 return writer.put(&mesh.known_decomposition().map(Shape::Compound));
             };
             writer.version = 2;
-            writer.put(&(Some(Shape::Mesh(original.clone())), *linear));
+            writer.put(&(Some(Shape::Mesh(original)), linear));
         }
         Shape::Compound(ref compound) => {
             writer.put(&COMPOUND);

@@ -2,9 +2,9 @@
 
 use super::World;
 use crate::{BodyHandle, ColliderDesc, ColliderHandle, Error, Result};
-use std::ops::Range;
 
-/// The `ColliderHandle::id` of each of a body's colliders, in rising order, and then the next one to give out.
+/// The `ColliderHandle::id` of each of a body's colliders, in rising order, and last the next one to give out. In between
+/// are those that `set_colliders` has cut off, and may bring back.
 ///
 /// It is empty until a collider is removed, since each id is then an index.
 #[derive(Debug, Clone, Default)]
@@ -20,19 +20,18 @@ impl ColliderIds {
             .filter(|&index| index < count)
     }
 
-    fn remove(&mut self, indices: Range<usize>, count: usize) {
+    fn spell_out(&mut self, count: usize) {
         if self.0.is_empty() {
             self.0.extend(0..=count as u32);
         }
-        self.0.drain(indices);
     }
 
     /// Follows a change in the number of colliders, at the end of their list.
     pub fn resize(&mut self, before: usize, count: usize) -> Result<()> {
         if count < before {
-            self.remove(count..before, before);
+            self.spell_out(before);
         } else if let Some(&next) = self.0.last() {
-            let total = u64::from(next) + (count - before) as u64;
+            let total = u64::from(next) + (count + 1).saturating_sub(self.0.len()) as u64;
             let refusal = |_| Error::invalid("the number of colliders that a body has had", total, "under 2^32");
             self.0.extend((next..=u32::try_from(total).map_err(refusal)?).skip(1));
         }
@@ -43,7 +42,8 @@ impl ColliderIds {
 /// # Colliders
 ///
 /// An edit recomputes any mass properties that come from the body's colliders, so its cost is in proportion to their
-/// number. The other colliders keep their handles and their contacts, and make no events.
+/// number. The other colliders keep their handles and make no events. If the mass changes,
+/// their contacts are rebuilt in the next step.
 ///
 /// ```
 /// use tumble3d::{Backend, BodyDesc, ColliderDesc, Shape, World};
@@ -59,7 +59,12 @@ impl World {
     /// Adds a collider to a body, after its others.
     pub fn add_collider(&mut self, body: BodyHandle, collider: impl Into<ColliderDesc>) -> Result<ColliderHandle> {
         let index = self.colliders(body)?.len() as u32;
-        self.edit_desc(body, |desc| desc.colliders.push(collider.into()))?;
+        self.edit_body(body, |desc, ids| {
+            let count = desc.colliders.len();
+            desc.colliders.push(collider.into());
+            ids.0.drain(count.min(ids.0.len())..ids.0.len().saturating_sub(1));
+            ids.resize(count, count + 1)
+        })?;
         Ok(ColliderHandle { body, id: self.registry.get(body)?.ids.of(index) })
     }
 
@@ -67,7 +72,8 @@ impl World {
     pub fn remove_collider(&mut self, collider: ColliderHandle) -> Result<()> {
         let index = self.index_of(collider)?;
         self.edit_body(collider.body, |desc, ids| {
-            ids.remove(index..index + 1, desc.colliders.len());
+            ids.spell_out(desc.colliders.len());
+            ids.0.remove(index);
             _ = desc.colliders.remove(index);
             Ok(())
         })
@@ -84,7 +90,7 @@ impl World {
         self.set_collider(collider, self.collider(collider)?.clone().enabled(enabled))
     }
 
-    /// Replaces all of a body's colliders. Each takes over the handle and the contacts of the one that had its index.
+    /// Replaces all of a body's colliders. Each takes over the handle and any contacts of the last one that had its index.
     pub fn set_colliders<C: Into<ColliderDesc>>(
         &mut self,
         body: BodyHandle,

@@ -30,13 +30,12 @@ pub fn file(path: &Path, contents: impl AsRef<[u8]>) -> Outcome {
 
 /// Begins a file that is written throughout the run. Ctrl-C removes the unfinished part.
 pub fn long_file(path: &Path) -> Outcome<AtomicFile> {
-    /// The shell's status for a process that SIGINT has ended.
-    const INTERRUPTED: i32 = 130;
     let file = AtomicFile::create(path)?;
     if let Some(part) = file.temporary().map(Path::to_owned) {
         ctrlc::set_handler(move || {
             let _ = std::fs::remove_file(&part);
-            std::process::exit(INTERRUPTED)
+            // Die of the signal, so that a shell's loop stops too.
+            let _ = signal_hook::low_level::emulate_default_handler(signal_hook::consts::SIGINT);
         })?;
     }
     Ok(file)

@@ -5,7 +5,7 @@ use super::rig::{BodyLink, PartLink};
 use super::triggers::Overlaps;
 use crate::io::{Pose, Transform, Warning, transform::Frame};
 use crate::scenes::Play;
-use crate::{BodyHandle, BodyKind, ColliderRef, JointHandle, Result, World};
+use crate::{BodyHandle, BodyKind, ColliderHandle, ColliderRef, JointHandle, Result, World};
 use glam::{Mat3, Mat4, Quat, Vec3};
 use std::collections::HashMap;
 
@@ -120,6 +120,16 @@ impl Loaded {
     /// The sensor of a node's own trigger: its body, and its index among that body's colliders.
     pub fn trigger<'a>(&self, node: impl Into<NodeRef<'a>>) -> Option<(BodyHandle, usize)> {
         self.part(self.index(node)?, true)
+    }
+
+    /// The handle of a node's collider. Unlike its index, this holds when another collider of the body is removed.
+    pub fn collider_handle<'a>(&self, node: impl Into<NodeRef<'a>>) -> Option<ColliderHandle> {
+        self.collider(node).map(|(body, id)| ColliderHandle { body, id: id as u32 })
+    }
+
+    /// The same for a node's trigger.
+    pub fn trigger_handle<'a>(&self, node: impl Into<NodeRef<'a>>) -> Option<ColliderHandle> {
+        self.trigger(node).map(|(body, id)| ColliderHandle { body, id: id as u32 })
     }
 
     fn part(&self, node: usize, is_trigger: bool) -> Option<(BodyHandle, usize)> {

@@ -43,7 +43,7 @@ impl Loaded {
                 let (own, other) = (self.link_of(sensor).and_then(|part| part.trigger), self.link_of(visitor));
                 let (volume, node) = (other.and_then(|part| part.trigger), other.map(|part| part.node));
                 let Some(trigger) = own.filter(|_| own != volume) else { continue };
-                let key = (trigger, volume.map_or(Visitor::Collider(visitor.body, visitor.index), Visitor::Trigger));
+                let key = (trigger, volume.map_or(Visitor::Collider(visitor.body, visitor.id), Visitor::Trigger));
                 let before = self.overlaps.remove(&key).unwrap_or(0);
                 let after = if event.entered { before + 1 } else { before.saturating_sub(1) };
                 self.overlaps.extend((after > 0).then_some((key, after)));

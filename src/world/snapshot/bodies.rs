@@ -42,8 +42,8 @@ impl Extension {
             colliders_enabled.len(),
             "that of the colliders",
         )?;
-        let are_valid = ids.is_empty() || ids.len() == count + 1 && ids.is_sorted_by(|a, b| a < b);
-        require(are_valid, "a count of collider ids", ids.len(), "0, or one more than the colliders, in rising order")?;
+        let are_valid = ids.is_empty() || ids.len() > count && ids.is_sorted_by(|a, b| a < b);
+        require(are_valid, "a count of collider ids", ids.len(), "0, or more than the colliders, in rising order")?;
         desc.enabled = enabled;
         desc.colliders.iter_mut().zip(colliders_enabled).for_each(|(collider, enabled)| collider.enabled = enabled);
         Ok(ColliderIds(ids))

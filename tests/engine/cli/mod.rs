@@ -240,7 +240,7 @@ fn ctrl_c_leaves_no_part_of_a_trace() {
     let files = || std::fs::read_dir(&folder).unwrap().map(Result::unwrap);
     crate::support::eventually(|| files().any(|file| file.metadata().unwrap().len() > 0));
     assert!(Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap().success());
-    assert_eq!((child.wait().unwrap().code(), files().count()), (Some(130), 0));
+    assert_eq!((std::os::unix::process::ExitStatusExt::signal(&child.wait().unwrap()), files().count()), (Some(2), 0));
 }
 
 #[cfg(unix)]

@@ -290,7 +290,7 @@ fn old_spellings_load_and_old_drafts_are_named() {
 
 #[test]
 fn a_dynamic_mesh_at_300_scales_is_decomposed_once() {
-    let length = |i: usize| 1.0 + 0.01 * i as f32;
+    let length = |i: usize| 1.0 + 0.003 * i as f32;
     let nodes =
         (0..300).map(|i| json!({"scale": [length(i), 1, 1], "motion": {}, "collider": {"geometry": {"mesh": 0}}}));
     let (mut file, (points, triangles)) =
@@ -299,6 +299,31 @@ fn a_dynamic_mesh_at_300_scales_is_decomposed_once() {
     let running = file.start(&Backend::cpu());
     // Separate decompositions would differ by far more.
     (0..300).for_each(|i| assert_near!(mass(&running, i).mass / mass(&running, 0).mass, length(i), 1e-4));
+}
+
+#[test]
+fn a_squashed_copy_of_a_mesh_does_not_change_a_later_one() {
+    let [alone, after] = [1.0, 0.01].map(|height| {
+        let nodes =
+            [height, 1.0].map(|y| json!({"scale": [1, y, 1], "motion": {}, "collider": {"geometry": {"mesh": 0}}}));
+        let (mut file, (points, triangles)) =
+            (khr(json!([]), json!({}), json!(nodes)), crate::world::scaling::bracket());
+        file.mesh(&points, &triangles);
+        mass(&file.start(&Backend::cpu()), 1)
+    });
+    assert_eq!(alone, after);
+}
+
+#[test]
+fn a_node_keeps_its_collider_while_others_come_and_go() {
+    let nodes =
+        json!([{"motion": {}, "collider": shape(1), "children": [1]}, {"translation": [2, 0, 0], "trigger": shape(2)}]);
+    let Running { mut world, loaded } = khr(solids(), json!({}), nodes).start(&Backend::cpu());
+    let (solid, trigger) = (loaded.collider_handle(0).unwrap(), loaded.trigger_handle(1).unwrap());
+    let saved = world.colliders(solid.body()).unwrap().to_vec();
+    world.set_colliders(solid.body(), saved[..1].to_vec()).and(world.set_colliders(solid.body(), saved)).unwrap();
+    world.remove_collider(solid).unwrap();
+    assert!(world.collider(trigger).unwrap().sensor);
 }
 
 #[test]

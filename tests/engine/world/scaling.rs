@@ -64,6 +64,20 @@ fn a_scaled_mesh_decomposes_alike_in_a_restored_world() {
 }
 
 #[test]
+fn a_mesh_that_is_scaled_again_and_again_keeps_no_chain_of_its_sizes() {
+    let grow = || {
+        let mut shape = Shape::mesh(Vec3::AXES, [[0, 1, 2]]).unwrap();
+        for _ in 0..3000 {
+            shape = shape.scaled(Vec3::splat(1.0001)).unwrap();
+            let Shape::Mesh(mesh) = &shape else { panic!() };
+            assert!(mesh.decomposition().is_ok());
+        }
+    };
+    // Dropping a chain would recurse, and overflow this stack.
+    std::thread::Builder::new().stack_size(128 << 10).spawn(grow).unwrap().join().unwrap();
+}
+
+#[test]
 fn terrain_keeps_its_holes_and_a_bad_scale_is_named() {
     let field =
         Heightfield::new([3, 2], [2.0, 1.0], [0.0, 1.0, 2.0, 3.0, 4.0, 5.0]).unwrap().with_holes([[0, 0]]).unwrap();

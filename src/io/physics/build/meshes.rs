@@ -9,20 +9,22 @@ use std::collections::{HashMap, HashSet};
 /// A mesh source, the bits of its scale, and whether its convex hull is wanted.
 type Key = (Source, [u32; 9], bool);
 
-/// Whether a scale is far enough from flat that a mesh at this scale can stand for the same mesh at the others.
-fn is_solid(scale: Mat3) -> bool {
-    const MIN_VOLUME_RATIO: f32 = 1e-3;
-    let longest = [scale.x_axis, scale.y_axis, scale.z_axis].map(Vec3::length).into_iter().fold(0.0, f32::max);
-    scale.determinant().is_normal() && (scale / longest).determinant().abs() > MIN_VOLUME_RATIO
+/// Whether one scale is near enough to a multiple of another that both can share a decomposition.
+fn are_similar(first: Mat3, second: Mat3) -> bool {
+    /// A limit on the condition number, in the Frobenius norm. It allows a stretch by about two along one axis.
+    const MAX_CONDITION: f32 = 3.75;
+    let norm = |map: Mat3| map.to_cols_array().iter().map(|x| x * x).sum::<f32>().sqrt();
+    let is_regular = first.determinant().is_normal() && second.determinant().is_normal();
+    is_regular && norm(second * first.inverse()) * norm(first * second.inverse()) <= MAX_CONDITION
 }
 
-/// Builds each collider mesh once per scale, and has it decomposed once for all.
+/// Builds each collider mesh once per scale.
 pub struct Meshes<'a> {
     document: &'a Document,
     pose: &'a Pose,
     built: HashMap<Key, Option<Built>>,
-    /// From each source, the first triangle mesh on a dynamic body, and its scale.
-    originals: HashMap<Source, (TriangleMesh, Mat3)>,
+    /// For each triangle mesh on a dynamic body, the scale at which it is decomposed.
+    decomposed_at: HashMap<Key, Mat3>,
 }
 
 impl<'a> Meshes<'a> {
@@ -32,12 +34,20 @@ impl<'a> Meshes<'a> {
         pose: &'a Pose,
         wanted: impl Iterator<Item = (Source, Mat3, bool, bool)>,
     ) -> Result<Self> {
-        let meshes = Self { document, pose, built: HashMap::new(), originals: HashMap::new() };
-        let (mut seen, mut decomposed, mut size) = (HashSet::new(), HashSet::new(), 0);
+        let mut meshes = Self { document, pose, built: HashMap::new(), decomposed_at: HashMap::new() };
+        let (mut seen, mut decomposed, mut size) = (HashSet::new(), Vec::new(), 0);
         let (place, max) = (document.root().get("nodes")?, limits::COLLIDER_ELEMENTS);
         for (source, scale, is_convex, is_dynamic) in wanted {
             let key = meshes.key(source, scale, is_convex);
-            decomposed.extend((is_dynamic && !is_convex).then_some((key.0, (!is_solid(scale)).then_some(key.1))));
+            if is_dynamic && !is_convex && !meshes.decomposed_at.contains_key(&key) {
+                let similar =
+                    decomposed.iter().find(|&&(other, first)| other == key.0 && are_similar(first, scale)).copied();
+                meshes.decomposed_at.insert(key, similar.map_or(scale, |(_, first)| first));
+                decomposed.extend(similar.is_none().then_some((key.0, scale)));
+                let max = limits::DYNAMIC_MESHES;
+                let message = format_args!("dynamic bodies pass the limit of {max} triangle meshes; use convex hulls");
+                place.fail_if(decomposed.len() > max, message)?;
+            }
             if seen.insert(key) {
                 for (_, mesh) in meshes.holders(key.0) {
                     let parts = mesh.iter().flat_map(|&mesh| &document.meshes()[mesh].primitives);
@@ -48,9 +58,6 @@ impl<'a> Meshes<'a> {
                 }
             }
         }
-        let max = limits::DYNAMIC_MESHES;
-        let message = format_args!("dynamic bodies pass the limit of {max} triangle meshes; use convex hulls");
-        place.fail_if(decomposed.len() > max, message)?;
         Ok(meshes)
     }
 
@@ -77,15 +84,15 @@ impl<'a> Meshes<'a> {
     }
 
     /// The shape, or `None` if there is nothing to collide with.
-    pub fn make(&mut self, source: Source, scale: Mat3, is_convex: bool, is_dynamic: bool) -> Result<Option<Built>> {
+    pub fn make(&mut self, source: Source, scale: Mat3, is_convex: bool) -> Result<Option<Built>> {
         let key = self.key(source, scale, is_convex);
         let built = self.build(key, scale)?;
-        if is_dynamic && let Some(Built { shape: Shape::Mesh(mesh), .. }) = &built {
-            match self.originals.get(&key.0) {
-                Some((original, first)) if *first != scale => mesh.decompose_as(original, scale * first.inverse()),
-                None if is_solid(scale) => _ = self.originals.insert(key.0, (mesh.clone(), scale)),
-                _ => {}
-            }
+        if let Some(first) = self.decomposed_at.get(&key).copied().filter(|&first| first != scale)
+            && let Some(Built { shape: Shape::Mesh(mesh), .. }) = &built
+            && let Some(Built { shape: Shape::Mesh(original), .. }) =
+                self.build(self.key(source, first, false), first)?
+        {
+            mesh.decompose_as(&original, scale * first.inverse());
         }
         Ok(built)
     }

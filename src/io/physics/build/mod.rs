@@ -105,7 +105,7 @@ impl Builder<'_> {
             Geometry::Box(size) => shapes::cuboid(size, scale).map(Some),
             Geometry::Round { has_caps, height, radii } => shapes::round(has_caps, height, radii, scale).map(Some),
             Geometry::Plane { size, double_sided } => shapes::plane(size, double_sided, scale, is_dynamic).map(Some),
-            Geometry::Mesh { source, is_convex } => self.meshes.make(source, scale, is_convex, is_dynamic),
+            Geometry::Mesh { source, is_convex } => self.meshes.make(source, scale, is_convex),
         }
     }
 
