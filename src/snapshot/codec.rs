@@ -266,7 +266,7 @@ impl<T: Stored, X: Stored> Stored for Extended<T, X> {
 
     fn get(reader: &mut Reader<'_>) -> Result<Self> {
         let flag = reader.get::<u8>()?;
-        require(u32::from(flag) <= reader.version.min(2), "a flag", flag, "0 or 1, or from version 2 on, 2")?;
+        require(flag < 2 || flag == 2 && reader.version >= 2, "a flag", flag, "0 or 1, or from version 2 on, 2")?;
         Ok(Self((flag > 0).then(|| reader.get()).transpose()?, (flag > 1).then(|| reader.get()).transpose()?))
     }
 }

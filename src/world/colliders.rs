@@ -42,8 +42,8 @@ impl ColliderIds {
 /// # Colliders
 ///
 /// An edit recomputes any mass properties that come from the body's colliders, so its cost is in proportion to their
-/// number. The other colliders keep their handles and make no events. If the mass changes,
-/// their contacts are rebuilt in the next step.
+/// number. The other colliders keep their handles and make no events. If the mass changes, their contacts are
+/// rebuilt in the next step.
 ///
 /// ```
 /// use tumble3d::{Backend, BodyDesc, ColliderDesc, Shape, World};
