@@ -224,21 +224,23 @@ fn steps_agree_with_penalty_contact() {
 }
 
 #[test]
-fn a_sleeping_body_keeps_its_hidden_depth() {
+fn a_wedged_body_sleeps_once_its_hidden_depth_is_gone() {
     let force_after = |backend: &Backend, steps: u32| {
         let mut world = weightless(backend);
         world.add_bodies([-0.9, 0.9].map(|x| BodyDesc::fixed(cube()).position(x * Vec3::X))).unwrap();
         let wedged = add(&mut world, BodyDesc::dynamic(cube()));
         add(&mut world, BodyDesc::dynamic(cube()).position(9.0 * Vec3::Y).linear_velocity(Vec3::Y));
+        run(&mut world, 100);
+        assert!(!world.body(wedged).unwrap().asleep);
         run(&mut world, steps);
         assert!(world.body(wedged).unwrap().asleep);
         world.set_settings(world.settings().sleep(false)).unwrap();
         run(&mut world, 1);
         world.contacts_of(wedged).unwrap()[0].points.iter().map(|point| point.force).sum::<f32>()
     };
-    let expected = force_after(&Backend::cpu(), 100);
+    let expected = force_after(&Backend::cpu(), 260);
     assert!(expected > 0.0);
-    assert_near!(force_after(&gpu(), 200), expected, 0.01 * expected);
+    assert_near!(force_after(&gpu(), 300), expected, 0.01 * expected);
 }
 
 #[test]
