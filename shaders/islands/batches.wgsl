@@ -60,7 +60,7 @@ fn link_islands(constraint: u32, ends: vec2u) {
     let body = select(ends.x, ends.y, is_member.y);
     atomicAdd(&published_atomic[word_at(body, CONTACTS_WORD)], select(TOO_MANY, 1u, is_contact));
     if is_contact {
-        note_need(constraint, ends, body);
+        note_needs(constraint, body);
     }
     if all(is_member) {
         join(ends);

@@ -40,16 +40,29 @@ fn refinement_for(strain: f32) -> u32 {
     return dot(vec3u(vec3f(strain * f32(1u << (2u * refinement))) > limits), vec3u(1u));
 }
 
-// The two refinements in a manifold's state: the last, and the one that it needs.
-fn refinements_in(state: u32) -> vec2u {
-    return (vec2u(state) >> vec2u(LAST_REFINEMENT, NEEDED_REFINEMENT)) & vec2u(MAX_REFINEMENT);
+// The refinements in a manifold's state: the last, the needed and the least.
+fn refinements_in(state: u32) -> vec3u {
+    return (vec3u(state) >> vec3u(LAST_REFINEMENT, NEEDED_REFINEMENT, LEAST_REFINEMENT)) & vec3u(MAX_REFINEMENT);
 }
 
-// A manifold's state after a step that has left it this `strain`.
-fn with_strain(state: u32, strain: f32) -> u32 {
-    let before = refinements_in(state).y;
-    let needed = max(refinement_for(strain), before - min(before, u32(status.steps % REFINEMENT_INTERVAL == 0u)));
-    return (state & ~REFINEMENT_BITS) | (refinement << LAST_REFINEMENT) | (needed << NEEDED_REFINEMENT);
+// A manifold's state, once it has noted the refinements that this step's load needs.
+fn state_with_strain(manifold: Manifold, mobility: f32) -> u32 {
+    // A penalty spring's stiffness does not depend on the substep.
+    let compliance = mobility * (f32(params.penalty_stiffness == 0.0) * substep() * substep() / BAUMGARTE);
+    let inverse_thickness = max(bodies[manifold.body_a].inverse_thickness, bodies[manifold.body_b].inverse_thickness);
+    let force = dot(manifold.normal_forces, vec4f(1.0));
+    let steady = min(force, manifold.steady_force);
+    // A bounce parts the bodies by itself.
+    let needed = refinement_for(compliance * select(force, steady, manifold.restitution > 0.0) * inverse_thickness);
+    let inverse_masses = vec2f(bodies[manifold.body_a].inverse_mass, bodies[manifold.body_b].inverse_mass);
+    let masses = vec2f(inverse_masses > vec2f()) / max(inverse_masses, vec2f(TINY));
+    let depth = compliance * min(steady, MAX_CRUSHING_LOAD * max(masses.x, masses.y));
+    let thinness = max(CRUSHING_THICKNESS * inverse_thickness, 1.0);
+    let crushed = depth / CRUSHING_DEPTH * (thinness * thinness);
+    let before = refinements_in(manifold.state).yz;
+    let kept = before - min(before, vec2u(u32(status.steps % REFINEMENT_INTERVAL == 0u)));
+    let needs = max(vec2u(needed, min(refinement_for(MAX_STRAIN * crushed), needed)), kept);
+    return (manifold.state & ~REFINEMENT_BITS) | (refinement << LAST_REFINEMENT) | (needs.x << NEEDED_REFINEMENT) | (needs.y << LEAST_REFINEMENT);
 }
 
 // These words of a body in `published` hold the fields of the CPU's `Needs`. A contact that needs one doubling counts in
@@ -63,12 +76,13 @@ fn has_needs() -> bool {
     return params.min_substeps != 0u || status.is_strained != 0u;
 }
 
-// Notes a contact's need at one of its dynamic bodies.
-fn note_need(constraint: u32, ends: vec2u, body: u32) {
+// Notes a contact's needs at one of its dynamic bodies.
+fn note_needs(constraint: u32, body: u32) {
     if has_needs() {
-        let needed = refinements_in(manifolds_mut[solved[constraint].y].state).y;
-        if needed > 0u {
-            atomicAdd(&published_atomic[word_at(body, STRAINED_WORDS + needed - 1u)], max(bodies[ends.x].votes, bodies[ends.y].votes));
+        let needs = refinements_in(manifolds_mut[solved[constraint].y].state).yz;
+        if needs.x > 0u {
+            atomicAdd(&published_atomic[word_at(body, STRAINED_WORDS + needs.x - 1u)], 1u);
+            atomicMax(&published_atomic[word_at(body, LEAST_WORD)], needs.y);
         }
     }
 }
@@ -79,7 +93,8 @@ fn gather_needs(body: u32, root: u32) {
         return;
     }
     atomicAdd(&published_atomic[word_at(root, DYNAMIC_BODIES_WORD)], 1u);
-    let least = dot(vec3u(params.substeps * vec3u(1u, 2u, 4u) < vec3u(bodies[body].min_substeps)), vec3u(1u));
+    let own = dot(vec3u(params.substeps * vec3u(1u, 2u, 4u) < vec3u(bodies[body].min_substeps)), vec3u(1u));
+    let least = max(own, word_of(body, LEAST_WORD));
     if least > 0u {
         atomicMax(&published_atomic[word_at(root, LEAST_WORD)], least);
     }

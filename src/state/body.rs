@@ -102,10 +102,9 @@ record! {
         /// One over the diameter of the sphere inside its thinnest collider, 1/m. See also `SMALL_REACH`.
         inverse_thickness: f32,
         min_substeps: u32,
-        /// The weight of its strained contacts in the choice of its island's substeps.
-        votes: u32,
         /// One if the user has disabled the body. Its kind is then `STATIC`, and it has no colliders.
         disabled: u32,
+        _padding: u32,
     }
 }
 

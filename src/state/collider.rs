@@ -10,7 +10,7 @@ constants! {
     SENSOR: u32 = 1;
     REPORTS_CONTACTS: u32 = 2;
     /// Added to a revision when the slot gets a new collider. Smaller changes drop warm starts, but end no contact.
-    REPLACEMENT: u32 = 1 << 12;
+    REPLACEMENT: u32 = 1 << 10;
     /// Those smaller changes are counted modulo this, so that the sum of two counts never passes for a replacement.
     EDITS: u32 = REPLACEMENT / 2;
     /// In a box's `data`, this shifted by a face's number says that the surface bends up at one of that face's seams.

@@ -198,7 +198,6 @@ impl Body {
             sleep_speed: SLEEP_SPEED * pace.min(1.0),
             eccentricity,
             inverse_thickness,
-            votes: votes_for(inverse_thickness),
             min_substeps: desc.min_substeps,
             ..Self::zeroed()
         }

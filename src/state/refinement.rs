@@ -1,9 +1,10 @@
 //! The rule that gives each island its substeps. An island's *refinement* is how often they are doubled.
 //!
 //! A contact gives way by the same length at any size, and each doubling quarters that. At the end of a step, each
-//! manifold notes the refinement that its load needs. In the next step, an island takes what all but a few of them need.
+//! manifold notes the refinement that its load needs. In the next step, an island takes what all but a few of them need,
+//! and the least that any of them, or of its bodies, insists on.
 
-use super::{Body, Manifold};
+use super::{Body, Manifold, REVISION_UNIT};
 use crate::wgsl::constants;
 
 constants! {
@@ -17,30 +18,29 @@ constants! {
     /// An island may have under one contact over that for this many bodies. One with four times the strain counts four times.
     /// Any large pile has a few, often wedged, and then no stiffness would part them.
     BODIES_PER_STRAINED: u32 = 8;
+    /// But a steady load may not crush even one: press it in by more than the first length, m, or less at a body that
+    /// is thinner than the second, by the square of the ratio. Thin things are stacked by the dozen, and their errors add up.
+    CRUSHING_DEPTH: f32 = 0.04;
+    CRUSHING_THICKNESS: f32 = 0.1;
+    /// That load counts up to this acceleration of the contact's heavier dynamic body, m/s², or 20 times its weight.
+    /// More than that is a force chain or a wedge in a pile.
+    MAX_CRUSHING_LOAD: f32 = 200.0;
     /// A count of strained contacts is cut to this, so that their weighted sum fits a word.
     MAX_STRAINED: u32 = 1 << 27;
     /// A contact's need falls only once in this many steps, and by one. A stack that sways is unloaded for a moment, and
     /// would sink in as its load comes back.
     REFINEMENT_INTERVAL: u32 = 32;
-    /// The offsets in `Manifold::state` of the refinement at which it was last solved, and of the one that it needs.
+    /// The offsets in `Manifold::state` of the refinement at which it was last solved, of the one that it needs, and of the
+    /// least that keeps it from being crushed.
     LAST_REFINEMENT: u32 = 5;
     NEEDED_REFINEMENT: u32 = 7;
-    REFINEMENT_BITS: u32 = MAX_REFINEMENT << LAST_REFINEMENT | MAX_REFINEMENT << NEEDED_REFINEMENT;
+    LEAST_REFINEMENT: u32 = 9;
+    REFINEMENT_BITS: u32 = REVISION_UNIT - (1 << LAST_REFINEMENT);
 }
 
 /// A body with a smaller reach, m, counts as thinner, by the square root of the ratio. Its load builds up within a step or
 /// two, and grains that are pressed in before their substeps rise stay wedged.
 pub const SMALL_REACH: f32 = 0.25;
-
-/// The strained contacts of a body that is thinner than this, m, have more votes, by the cube of the ratio.
-/// Otherwise a large pile would outvote the coins that lie on it.
-const ONE_VOTE_THICKNESS: f32 = 0.05;
-/// The votes of all the contacts that a GPU can hold fit a word.
-const MAX_VOTES: u32 = 256;
-
-pub fn votes_for(inverse_thickness: f32) -> u32 {
-    ((ONE_VOTE_THICKNESS * inverse_thickness).powi(3) as u32).clamp(1, MAX_VOTES)
-}
 
 /// The number of substep counts that one step can have.
 pub const REFINEMENTS: usize = MAX_REFINEMENT as usize + 1;
@@ -56,10 +56,11 @@ fn refinement_for(strain: f32, now: u32) -> u32 {
 /// What the parts of an island ask for.
 #[derive(Clone, Copy, bytemuck::Zeroable)]
 pub struct Needs {
-    /// The votes of its contacts that need each refinement.
+    /// The number of its contacts that need each refinement.
     pub contacts: [u32; REFINEMENTS],
     /// Its dynamic bodies.
     pub bodies: u32,
+    /// The highest of its contacts' and its bodies' least refinements.
     pub least: u32,
 }
 
@@ -73,27 +74,42 @@ impl Needs {
 }
 
 impl Manifold {
+    /// The refinements in its state: the last, the needed and the least.
+    pub fn refinements(&self) -> [u32; 3] {
+        [LAST_REFINEMENT, NEEDED_REFINEMENT, LEAST_REFINEMENT].map(|offset| self.state >> offset & MAX_REFINEMENT)
+    }
+
+    pub fn set_refinements(&mut self, [last, needed, least]: [u32; 3]) {
+        let bits = last << LAST_REFINEMENT | needed << NEEDED_REFINEMENT | least << LEAST_REFINEMENT;
+        self.state = self.state & !REFINEMENT_BITS | bits;
+    }
+
     pub fn last_refinement(&self) -> u32 {
-        self.state >> LAST_REFINEMENT & MAX_REFINEMENT
-    }
-
-    pub fn needed_refinement(&self) -> u32 {
-        self.state >> NEEDED_REFINEMENT & MAX_REFINEMENT
-    }
-
-    /// Notes a step at the refinement `now`, which has left it this `strain`.
-    #[inline]
-    pub fn note_strain(&mut self, strain: f32, now: u32, steps: u64) {
-        let before = self.needed_refinement().saturating_sub(steps.is_multiple_of(REFINEMENT_INTERVAL.into()).into());
-        self.set_refinements(now, refinement_for(strain, now).max(before));
+        self.refinements()[0]
     }
 
     pub fn is_strained(&self) -> bool {
-        self.needed_refinement() > 0
+        self.refinements()[1] > 0
     }
 
-    pub fn set_refinements(&mut self, last: u32, needed: u32) {
-        self.state = self.state & !REFINEMENT_BITS | last << LAST_REFINEMENT | needed << NEEDED_REFINEMENT;
+    /// Notes a step at the refinement `now`, in which each newton of its load pressed it in by `compliance`, m.
+    #[inline]
+    pub fn note_strain(&mut self, [a, b]: [&Body; 2], compliance: f32, now: u32, steps: u64) {
+        let (force, inverse_thickness) =
+            (self.normal_forces.element_sum(), a.inverse_thickness.max(b.inverse_thickness));
+        let steady = force.min(self.steady_force);
+        // A bounce parts the bodies by itself, and would lose energy if the substep changed during it.
+        let load = if self.restitution > 0.0 { steady } else { force };
+        let mut needs = [refinement_for(compliance * load * inverse_thickness, now), 0];
+        if needs[0] > 0 {
+            let mass_of = |body: &Body| if body.inverse_mass > 0.0 { body.inverse_mass.recip() } else { 0.0 };
+            let depth = compliance * steady.min(MAX_CRUSHING_LOAD * mass_of(a).max(mass_of(b)));
+            let crushed = depth / CRUSHING_DEPTH * (CRUSHING_THICKNESS * inverse_thickness).max(1.0).powi(2);
+            needs[1] = refinement_for(MAX_STRAIN * crushed, now).min(needs[0]);
+        }
+        let fall = steps.is_multiple_of(REFINEMENT_INTERVAL.into()).into();
+        let [_, needed, least] = self.refinements().map(|before| before.saturating_sub(fall));
+        self.set_refinements([now, needs[0].max(needed), needs[1].max(least)]);
     }
 }
 

@@ -26,14 +26,6 @@ fn with_forces(constraint: u32) -> Manifold {
     return manifold;
 }
 
-// How far a manifold's load presses it in, over the thickness of the thinner body.
-fn strain_of(manifold: Manifold, mobility: f32) -> f32 {
-    let force = dot(manifold.normal_forces, vec4f(1.0)) * f32(params.penalty_stiffness == 0.0);
-    // A bounce parts the bodies by itself.
-    let load = select(force, min(force, manifold.steady_force), manifold.restitution > 0.0);
-    return mobility * load * (substep() * substep() / BAUMGARTE) * max(bodies[manifold.body_a].inverse_thickness, bodies[manifold.body_b].inverse_thickness);
-}
-
 fn write_contact_force(constraint: u32, manifold: Manifold) {
     // If an impact has left no force, the points count equally.
     let weights = select(manifold.normal_forces, vec4f(gaps_of(manifold.points) < vec4f(NO_POINT)), all(manifold.normal_forces == vec4f()));
@@ -72,7 +64,7 @@ fn cache_contacts(thread: Thread) {
     manifolds_mut[pending].steady_force = manifold.steady_force;
     manifolds_mut[pending].friction_torque = manifold.friction_torque;
     manifolds_mut[pending].impulse = manifold.impulse;
-    let state = with_strain(manifold.state & ~TURNS, strain_of(manifold, normal_mobility(constraint)));
+    let state = state_with_strain(manifold, normal_mobility(constraint)) & ~TURNS;
     if state != manifold.state {
         manifolds_mut[pending].state = state;
     }

@@ -64,12 +64,12 @@ impl Refinements {
         });
         self.needs.clear();
         fit(&mut self.needs, model.bodies.len());
-        let votes = |body: u32| model.bodies[body as usize].votes;
         for manifold in strained {
             let body = if is_moved(manifold.body_b) { manifold.body_b } else { manifold.body_a };
-            let count =
-                &mut self.needs[self.forest.root(body) as usize].contacts[manifold.needed_refinement() as usize];
-            *count = count.saturating_add(votes(manifold.body_a).max(votes(manifold.body_b)));
+            let (needs, [_, needed, least]) =
+                (&mut self.needs[self.forest.root(body) as usize], manifold.refinements());
+            needs.contacts[needed as usize] += 1;
+            needs.least = needs.least.max(least);
         }
         for body in model.moving_bodies.iter().filter(|&body| is_moved(body)) {
             let needs = &mut self.needs[self.forest.root(body) as usize];

@@ -14,7 +14,7 @@ constants! {
     TURNS_WITH_B: u32 = 16;
     TURNS: u32 = TURNS_WITH_A | TURNS_WITH_B;
     /// `Manifold::state` is those five flag bits and `REFINEMENT_BITS`, plus this times the sum of its colliders' revisions.
-    REVISION_UNIT: u32 = 512;
+    REVISION_UNIT: u32 = 2048;
     /// In a step, points slide over a turning face by at most this times `√(K / I⁻¹)`, where `I` is the inertia of the
     /// face's body. Their `K` then grows by under a quarter, and the solve stays stable up to a third.
     MAX_SLIDE: f32 = 0.1;

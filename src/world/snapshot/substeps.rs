@@ -16,7 +16,7 @@ pub fn put(writer: &mut Writer, settings: &Settings, registry: &Registry, manifo
         writer.begin_section(NAME);
         writer.put(&(settings.max_substeps, least));
         writer.list(&in_file_order(manifolds, &registry.model), |writer, &index| {
-            writer.put(&[manifolds[index].last_refinement(), manifolds[index].needed_refinement()]);
+            writer.put(&manifolds[index].refinements());
         });
     }
 }
@@ -30,7 +30,7 @@ pub fn get(
     if !reader.has_section(NAME) {
         return Ok(());
     }
-    let (least, refinements): (Vec<(u32, u32)>, Vec<[u32; 2]>);
+    let (least, refinements): (Vec<(u32, u32)>, Vec<[u32; 3]>);
     (settings.max_substeps, least, refinements) = reader.get()?;
     settings.validate()?;
     require(
@@ -45,9 +45,10 @@ pub fn get(
     }
     let count = refinements.len();
     require(count == manifolds.len(), "the number of refinements", count, "that of the manifolds")?;
-    for (index, [last, needed]) in in_file_order(manifolds, &registry.model).into_iter().zip(refinements) {
-        require(last.max(needed) <= MAX_REFINEMENT, "a manifold's refinements", [last, needed], "at most 3")?;
-        manifolds[index].set_refinements(last, needed);
+    for (index, own) in in_file_order(manifolds, &registry.model).into_iter().zip(refinements) {
+        let is_valid = own[0].max(own[1]) <= MAX_REFINEMENT && own[2] <= own[1];
+        require(is_valid, "a manifold's refinements", own, "at most 3, and the third at most the second")?;
+        manifolds[index].set_refinements(own);
     }
     Ok(())
 }

@@ -14,6 +14,15 @@ pub fn add_coins(world: &mut World, foot: Vec3, count: u32) -> Vec<BodyHandle> {
     add_stack(world, foot, &Shape::cylinder(0.012, 0.001), 0.002, count)
 }
 
+/// A wall of two courses of cubes with this mass, which is one island. It has a top cube at the origin if `width` is even.
+fn low_wall(backend: &Backend, width: i32, mass: f32) -> World {
+    let mut world = restless(backend, 9.81);
+    add(&mut world, BodyDesc::fixed(Shape::cuboid(1100.0, 1.0, 5.0)).position(Vec3::NEG_Y));
+    let place = |i: i32| vec3(0.51 * (i - width + 1) as f32, 0.5 + (i % 2) as f32, 0.0);
+    world.add_bodies((0..2 * width - 1).map(|i| BodyDesc::dynamic(cube()).mass(mass).position(place(i)))).unwrap();
+    world
+}
+
 fn run_until_asleep(world: &mut World, most: u32) {
     let is_asleep = (0..most).any(|_| {
         run(world, 1);
@@ -81,18 +90,33 @@ on_both! {
         }
     }
 
-    fn a_large_island_does_not_outvote_the_thin_things_on_it(backend) {
-        let (width, steps) = if backend.is_gpu() { (500, 12) } else { (2000, 60) };
-        for (shape, thickness) in [(Shape::cylinder(0.012, 0.001), 0.002), (Shape::cuboid(0.3, 0.006, 0.3), 0.012)] {
-            let mut world = restless(backend, 9.81);
-            add(&mut world, BodyDesc::fixed(Shape::cuboid(1100.0, 1.0, 5.0)).position(Vec3::NEG_Y));
-            let place = |i: i32| vec3(0.51 * (i - width + 1) as f32, 0.5 + (i % 2) as f32, 0.0);
-            world.add_bodies((0..2 * width - 1).map(|i| BodyDesc::dynamic(cube()).position(place(i)))).unwrap();
-            let stack = add_stack(&mut world, 2.0 * Vec3::Y, &shape, thickness, 20);
+    fn thin_things_stack_on_a_large_island(backend) {
+        let (width, steps) = if backend.is_gpu() { (150, 12) } else { (2000, 60) };
+        let things = [
+            (Shape::cylinder(0.012, 0.001), 0.002),
+            (Shape::cuboid(0.3, 0.006, 0.3), 0.012),
+            (Shape::cuboid(0.1, 0.01, 0.15), 0.02),
+        ];
+        for (shape, thickness) in things {
+            let mut world = low_wall(backend, width, 1000.0);
+            let stack = add_stack(&mut world, 2.0 * Vec3::Y, &shape, thickness, 40);
             run(&mut world, steps);
-            let [bottom, top] = [0, 19].map(|i| world.body(stack[i]).unwrap().position.y);
-            assert_near!(top - bottom, 19.0 * thickness, 0.05 * 19.0 * thickness);
+            let [bottom, top] = [0, 39].map(|i| world.body(stack[i]).unwrap().position.y);
+            assert_near!(top - bottom, 39.0 * thickness, 0.05 * 39.0 * thickness);
             assert_eq!(world.stats().substeps().len(), 1, "all is one island");
+        }
+    }
+
+    fn a_light_crate_on_a_large_island_bears_its_load(backend) {
+        let (width, steps) = if backend.is_gpu() { (100, 60) } else { (500, 200) };
+        // The mass of the wall's cubes and of the crate, and how many cubes of a tonne stand on that.
+        for (wall, mass, load) in [(1000.0, 1.0, 1), (1000.0, 0.1, 1), (1000.0, 10.0, 10), (1.0, 1.0, 1)] {
+            let mut world = low_wall(backend, width, wall);
+            let light = add(&mut world, BodyDesc::dynamic(cube()).mass(mass).position(Vec3::Y * 2.5));
+            let heavy = add_stack(&mut world, 3.0 * Vec3::Y, &cube().shape, 1.0, load)[0];
+            run(&mut world, steps);
+            let [light, heavy] = [light, heavy].map(|body| world.body(body).unwrap().position.y);
+            assert!(light > 2.45 && heavy > 3.45, "{load} t on {mass} kg, on cubes of {wall} kg: {light}, {heavy}");
         }
     }
 

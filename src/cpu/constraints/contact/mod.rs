@@ -43,6 +43,8 @@ impl ContactSolver {
     /// is in the CPU's cache.
     pub fn store(&self, step: Step<'_>, motion: &Motion, contacts: &mut Contacts, lists: Lists<'_>, bodies: &Bodies) {
         let numbers = &contacts.orders[step.refinement as usize].numbers;
+        // For a unit of mobility. A penalty spring's stiffness does not depend on the substep.
+        let compliance = f32::from(step.settings.penalty.is_none()) * step.substep() * step.substep() / BAUMGARTE;
         step.parallel.for_each(contacts.blocks.par_iter_mut(), 1, |block| {
             let solved = &mut block.solved[step.refinement as usize];
             solved.hidden_depth = false;
@@ -59,7 +61,8 @@ impl ContactSolver {
                     manifold.hidden_depth = depenetration::depth_left(step, lists, bodies, manifold, hidden);
                     solved.hidden_depth |= manifold.hidden_depth > 0.0;
                 }
-                manifold.note_strain(strain_of(step, manifold, batch.mobility.0[i]), step.refinement, motion.steps);
+                let ends = [manifold.body_a, manifold.body_b].map(|body| &step.model.bodies[body as usize]);
+                manifold.note_strain(ends, batch.mobility.0[i] * compliance, step.refinement, motion.steps);
                 block.has_strain |= manifold.is_strained();
                 block.event_flags |= manifold.state & EVENT_FLAGS;
             }
@@ -104,17 +107,6 @@ impl ContactSolver {
     pub fn bytes(&self) -> u64 {
         bytes_of(&self.batches) + bytes_of(&self.extras)
     }
-}
-
-/// How far a manifold's load presses it in, over the thickness of the thinner body. A penalty spring's stiffness does not
-/// depend on the substep.
-#[inline(always)]
-fn strain_of(step: Step<'_>, manifold: &Manifold, mobility: f32) -> f32 {
-    let [a, b] = [manifold.body_a, manifold.body_b].map(|body| step.model.bodies[body as usize].inverse_thickness);
-    let load = if step.settings.penalty.is_some() { 0.0 } else { manifold.normal_forces.element_sum() };
-    // A bounce parts the bodies by itself, and would lose energy if the substep changed during it.
-    let load = if manifold.restitution > 0.0 { load.min(manifold.steady_force) } else { load };
-    mobility * load * (step.substep() * step.substep() / BAUMGARTE) * a.max(b)
 }
 
 pub fn forces(step: Step<'_>, contacts: &Contacts) -> impl Iterator<Item = Force> {
