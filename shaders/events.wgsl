@@ -1,4 +1,4 @@
-// Writes contact begin and end events, in the finish phase. The CPU version is `src/cpu/events.rs`.
+// Writes contact and hit events, in the finish phase. The CPU version is `src/cpu/events.rs`.
 //
 // Each job has its own event buffer: a header quad that `check_events` fills, then the raw events in any order.
 
@@ -30,6 +30,9 @@ struct PairSums {
     count: f32,
     // The number of manifolds that are close enough to count as touching.
     near: f32,
+    // The arms of the points that strike, weighted by their approach speeds, and the highest of those.
+    struck: vec4f,
+    speed: f32,
 }
 
 // Lever arms date from the time of impact, so measure from the slower body, which has moved less by then.
@@ -38,7 +41,17 @@ fn is_from_a(manifold: Manifold) -> bool {
 }
 
 fn add_sums(a: PairSums, b: PairSums) -> PairSums {
-    return PairSums(a.by_impulse + b.by_impulse, a.unweighted + b.unweighted, a.impulse + b.impulse, a.count + b.count, a.near + b.near);
+    return PairSums(a.by_impulse + b.by_impulse, a.unweighted + b.unweighted, a.impulse + b.impulse, a.count + b.count, a.near + b.near, a.struck + b.struck, max(a.speed, b.speed));
+}
+
+// The approach speed of each point that closes its gap in this step, and zero for the others.
+fn strike_speeds(manifold: Manifold) -> vec4f {
+    let a = velocities[manifold.body_a];
+    let b = velocities[manifold.body_b];
+    let at_b = dot(manifold.normal, a.linear + cross(a.angular, manifold.offset) - b.linear);
+    let speeds = at_b + vec4f(cross(manifold.normal, a.angular - b.angular), 0.0) * columns(manifold.points);
+    let arrives = gaps_of(manifold.points) < speeds * params.time_step + LINEAR_SLOP * manifold.margin;
+    return select(vec4f(), speeds, arrives & (speeds > vec4f(KEEP_SLIDE)) & vec4(manifold.impulse > 0.0));
 }
 
 // Sums every `stride`-th manifold of a span.
@@ -50,13 +63,20 @@ fn sum_manifolds(span: vec2u, stride: u32, is_old: bool) -> PairSums {
         let arm = (columns(manifold.points) * close).xyz / max(dot(close, vec4f(1.0)), 1.0);
         let own = mat2x3f(arm + manifold.offset * f32(is_from_a(manifold)), manifold.normal);
         let is_near = least_gap(manifold) <= select(0.0, LINEAR_SLOP * manifold.margin, (manifold.state & BEGIN_REPORTED) != 0u);
-        sums = add_sums(sums, PairSums(own * manifold.impulse, own, manifold.impulse, 1.0, f32(is_near)));
+        let speeds = strike_speeds(manifold);
+        let weight = dot(speeds, vec4f(1.0));
+        let struck = vec4f((columns(manifold.points) * speeds).xyz + manifold.offset * (weight * f32(is_from_a(manifold))), weight);
+        sums = add_sums(sums, PairSums(own * manifold.impulse, own, manifold.impulse, 1.0, f32(is_near), struck, -least_of(-speeds)));
     }
     return sums;
 }
 
 fn threshold_of(manifold: Manifold) -> f32 {
     return min(colliders[manifold.a].threshold, colliders[manifold.b].threshold);
+}
+
+fn hit_speed_of(manifold: Manifold) -> f32 {
+    return min(colliders[manifold.a].hit_speed, colliders[manifold.b].hit_speed);
 }
 
 fn add_event(first: vec4u, second: vec4u, third: vec4u) {
@@ -82,6 +102,11 @@ fn write_event(first: Manifold, sums: PairSums, flags: u32) {
     if sums.impulse > 0.0 {
         mean = sums.by_impulse * (1.0 / sums.impulse);
     }
+    var threshold = threshold_of(first);
+    if flags == HIT {
+        mean[0] = sums.struck.xyz / sums.struck.w;
+        threshold = hit_speed_of(first);
+    }
     let side = select(vec2u(first.b, first.body_b), vec2u(first.a, first.body_a), is_from_a(first));
     let center = poses[side.y].position + rotate(poses[side.y].rotation, colliders[side.x].center);
     let normal = select(first.normal, direction_or_up(mean[1]), square(mean[1]) > PARALLEL);
@@ -89,7 +114,7 @@ fn write_event(first: Manifold, sums: PairSums, flags: u32) {
     add_event(
         tagged(center + mean[0], first.a),
         tagged(select(vec3f(), normal, current), first.b),
-        vec4u(bitcast<u32>(sums.impulse), flags, bitcast<u32>(threshold_of(first)), 0u),
+        vec4u(bitcast<u32>(sums.impulse), flags, bitcast<u32>(threshold), bitcast<u32>(sums.speed)),
     );
 }
 
@@ -122,9 +147,12 @@ fn pair_event(start: u32, sums: PairSums, is_old: bool) {
     let was = (first.state & BEGIN_REPORTED) != 0u;
     // Only the world can sum the impulses of a compound's pieces, so they are reported in every step.
     let is_shared = max(colliders[first.a].pieces, colliders[first.b].pieces) > 1u && threshold_of(first) != 0.0
-        && (first.state & SENSOR) == 0u;
+        && threshold_of(first) < HUGE && (first.state & SENSOR) == 0u;
     let is_active = any(vec2u(velocities[first.body_a].rest, velocities[first.body_b].rest) == vec2u(stamp(status.steps)));
     let touches = (sums.impulse > 0.0 || sums.near > 0.0) && (was || is_shared || sums.impulse >= threshold_of(first));
+    if !is_old && sums.speed > 0.0 && hit_speed_of(first) < HUGE {
+        write_event(first, sums, HIT);
+    }
     if is_old {
         write_event(first, sums, first.state & SENSOR);
     } else if was != ((first.state & SENSOR) != 0u || ((first.state & REPORTS_CONTACTS) != 0u && touches)) {

@@ -1,7 +1,7 @@
 //! Colliders: a shape with a material and a collision filter, attached to a body.
 
 use crate::setters::setters;
-use crate::{Combine, Material, Part, Result, Shape, limits};
+use crate::{Combine, Error, ForceVolume, Material, Part, Result, Shape, limits};
 use glam::{Quat, Vec3};
 
 /// Describes a collider. A [`Shape`] converts into one with the defaults.
@@ -48,6 +48,16 @@ pub struct ColliderDesc {
     pub sensor: bool,
     /// Enables contact events. The value is the impulse in one step that begins one, N·s. Zero reports every touch.
     pub contact_events: Option<f32>,
+    /// Enables [hit events](crate::HitEvent). The value is the least approach speed that makes one, m/s.
+    pub hit_events: Option<f32>,
+    /// Makes it solid only for what comes from this direction, which is in the collider's frame. Other things pass through.
+    #[doc(alias = "platform")]
+    pub one_way: Option<Vec3>,
+    /// The most normal impulse that it gives another collider in a step, N·s, evenly over the substeps. Whatever needs more
+    /// sinks in or passes through, as with foliage or glass. Such a contact does not bounce.
+    pub max_impulse: Option<f32>,
+    /// Fills a convex sensor with water, wind or a gravity of its own. Its `layers` and `mask` select what that acts on.
+    pub volume: Option<ForceVolume>,
     /// A value for your own use. Events and queries return it.
     #[cfg_attr(feature = "serde", serde(default))]
     pub user_data: u64,
@@ -70,6 +80,10 @@ impl ColliderDesc {
             mask: u32::MAX,
             sensor: false,
             contact_events: None,
+            hit_events: None,
+            one_way: None,
+            max_impulse: None,
+            volume: None,
             user_data: 0,
             enabled: true,
         }
@@ -134,6 +148,32 @@ impl ColliderDesc {
         Self { contact_events: Some(min_impulse), ..self }
     }
 
+    /// Enables hit events, for hits at this approach speed or more, m/s.
+    pub fn hit_events(self, min_speed: f32) -> Self {
+        Self { hit_events: Some(min_speed), ..self }
+    }
+
+    /// Makes it solid only from this direction. A floor that can be jumped through has `Vec3::Y`.
+    pub fn one_way(self, direction: impl Into<Vec3>) -> Self {
+        Self { one_way: Some(direction.into()), ..self }
+    }
+
+    /// Caps the normal impulse that it gives another collider in a step, N·s.
+    pub fn max_impulse(self, impulse: f32) -> Self {
+        Self { max_impulse: Some(impulse), ..self }
+    }
+
+    /// Makes it a sensor that holds a force volume.
+    pub fn volume(self, volume: ForceVolume) -> Self {
+        Self { volume: Some(volume), sensor: true, ..self }
+    }
+
+    /// Sets [`Material::id`].
+    pub fn material_id(mut self, id: u16) -> Self {
+        self.material.id = id;
+        self
+    }
+
     /// Calls `found` with each piece (a shape that is not a compound) that the back ends see, in the body's frame.
     pub(crate) fn pieces(&self, dynamic: bool, found: &mut impl FnMut(Part)) -> Result<()> {
         self.shape.clone().at(self.position, self.rotation).pieces(dynamic, found)
@@ -147,6 +187,18 @@ impl ColliderDesc {
         limits::in_range("density", self.density, limits::MASS)?;
         limits::within("surface velocity", self.surface_velocity, limits::MAX_SPEED)?;
         limits::in_range("an event's least impulse", self.contact_events.unwrap_or(0.0), 0.0..=limits::MAX_PUSH)?;
+        limits::in_range("a hit's least speed", self.hit_events.unwrap_or(0.0), 0.0..=limits::MAX_SPEED)?;
+        limits::in_range("a collider's most impulse", self.max_impulse.unwrap_or(0.0), 0.0..=limits::MAX_PUSH)?;
+        if let Some(direction) = self.one_way.filter(|direction| direction.try_normalize().is_none()) {
+            return Err(Error::invalid("a one-way collider's direction", direction, "finite, and not zero"));
+        }
+        if let Some(volume) = &mut self.volume {
+            volume.validate()?;
+            if !self.sensor || matches!(self.shape, Shape::Compound(_) | Shape::Mesh(_) | Shape::Heightfield(_)) {
+                let found = if self.sensor { "a compound, a mesh or a heightfield" } else { "solid" };
+                return Err(Error::invalid("a force volume's collider", found, "a convex sensor"));
+            }
+        }
         self.material.validate()
     }
 }

@@ -1,4 +1,4 @@
-//! Contact, sensor, joint-break and fault events.
+//! Contact, hit, sensor, joint-break and fault events.
 
 use crate::{BodyHandle, ColliderHandle, Fault, JointHandle};
 use glam::Vec3;
@@ -41,6 +41,27 @@ pub struct ContactEvent {
     /// A unit vector from the first collider to the second.
     pub normal: Vec3,
     /// The step's normal impulse on the second collider, including restitution, N·s. Zero in an end event.
+    pub impulse: f32,
+}
+
+/// Two colliders struck each other, whether or not they touched before. A load that merely rests makes none.
+///
+/// A hit can last into the next step, so its event comes once a step has passed without it.
+#[doc(alias = "impact")]
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub struct HitEvent {
+    /// The last step of the hit, counting from 1.
+    pub step: u64,
+    /// The two colliders.
+    pub colliders: [ColliderRef; 2],
+    /// The centre of the points that struck, in world space.
+    pub point: Vec3,
+    /// A unit vector from the first collider to the second.
+    pub normal: Vec3,
+    /// The approach speed of the fastest of those points as their step began, m/s.
+    pub speed: f32,
+    /// The normal impulse on the second collider over all the hit's steps, including restitution, N·s.
     pub impulse: f32,
 }
 
@@ -95,6 +116,7 @@ pub struct FaultEvent {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Events {
     pub(crate) contacts: Vec<ContactEvent>,
+    pub(crate) hits: Vec<HitEvent>,
     pub(crate) sensors: Vec<SensorEvent>,
     pub(crate) breaks: Vec<BreakEvent>,
     pub(crate) faults: Vec<FaultEvent>,
@@ -104,6 +126,11 @@ impl Events {
     /// Contact events, for the colliders that [enable them](crate::ColliderDesc::contact_events).
     pub fn contacts(&self) -> &[ContactEvent] {
         &self.contacts
+    }
+
+    /// Hit events, for the colliders that [enable them](crate::ColliderDesc::hit_events).
+    pub fn hits(&self) -> &[HitEvent] {
+        &self.hits
     }
 
     /// Entry and exit events, for every [sensor](crate::ColliderDesc::sensor).

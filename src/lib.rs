@@ -31,6 +31,8 @@
 //! | couple two joints by a ratio: gears, a rack and pinion, a pulley, a winch | [`World::set_gear`] |
 //! | hold a body to a rail, a wire or a cable | [`Path`], [`World::set_path`] |
 //! | give a body wheels, and drive it | [`WheelDesc`], [`World::set_controls`] |
+//! | make a one-way floor, breakable glass, or skis that grip all but snow | [`ColliderDesc::one_way`], [`ColliderDesc::max_impulse`], [`World::set_material_pair`] |
+//! | add water, wind, local gravity or an explosion | [`ForceVolume`], [`World::explode`] |
 //! | hear of hits and sensors | [`World::take_events`], [`Events`] |
 //! | cast rays and shapes, and find overlaps | [`World::query`], [`query`] |
 //! | walk a player or a crowd | [`character`] |
@@ -46,6 +48,7 @@
 //! | read bodies without waiting for the GPU | [`World::watch`], [`World::latest`] |
 //! | go on after a lost device, or hear of a body that blew up | [`World::recover`], [`Fault`], and `docs/faults.md` |
 //! | fit steps into frames | [`Clock`], [`Budget`] |
+//! | roll back and redo some steps | [`Checkpoint`] |
 //! | save and restore | [`World::save`], [`World::load`], [`Snapshot`] |
 //! | load a glTF or VRM file | `io`, and `docs/gltf.md` |
 //! | run a built-in scene | [`scenes`] |
@@ -116,6 +119,7 @@ mod stats;
 #[cfg(feature = "serde")]
 mod unbounded;
 mod vehicle;
+mod volume;
 mod watch;
 mod wgsl;
 mod world;
@@ -126,7 +130,7 @@ pub use budget::Budget;
 pub use clock::Clock;
 pub use collider::ColliderDesc;
 pub use error::{Error, GpuError, GpuErrorKind, Result};
-pub use event::{BreakEvent, ColliderRef, ContactEvent, Events, FaultEvent, SensorEvent};
+pub use event::{BreakEvent, ColliderRef, ContactEvent, Events, FaultEvent, HitEvent, SensorEvent};
 pub use fault::Fault;
 pub use gear::{GearDesc, GearState};
 #[cfg(feature = "gpu")]
@@ -142,10 +146,11 @@ pub use shape::{Compound, Heightfield, Hull, Part, Shape, TriangleMesh};
 pub use snapshot::{Savable, Snapshot};
 pub use stats::{KernelTime, Phase, Stats};
 pub use vehicle::{Controls, Tyre, WheelDesc, WheelState};
+pub use volume::ForceVolume;
 pub use watch::{Observation, Watch};
 #[cfg(feature = "gpu")]
 pub use wgpu;
 #[doc(hidden)]
 pub use world::{Amount, Deviation, Subject};
-pub use world::{Contact, ContactPoint, Diagnosis, World};
+pub use world::{Checkpoint, Contact, ContactPoint, Diagnosis, World};
 pub use {glam, rayon};

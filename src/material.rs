@@ -14,6 +14,8 @@ constants! {
     PRIORITY_STEP: u32 = 8;
     /// The width of one packed rule, with its priority.
     RULE_BITS: u32 = 8;
+    /// The offset of a material's id, above its two packed rules.
+    MATERIAL_ID_SHIFT: u32 = 2 * RULE_BITS;
 }
 
 /// How two colliders' friction or restitution values are combined. If their rules differ, the one with the higher
@@ -55,6 +57,8 @@ pub struct Material {
     pub friction_priority: u8,
     /// The restitution rule's priority, from 0 to 31. Default 0.
     pub restitution_priority: u8,
+    /// Names the material in [`World::set_material_pair`](crate::World::set_material_pair). Default 0.
+    pub id: u16,
 }
 
 impl Default for Material {
@@ -67,6 +71,7 @@ impl Default for Material {
             restitution_combine: None,
             friction_priority: 0,
             restitution_priority: 0,
+            id: 0,
         }
     }
 }
@@ -86,7 +91,7 @@ impl Material {
         limits::in_range("restitution", self.restitution, 0.0..=1.0)
     }
 
-    /// Packs the rules with their priorities: friction in the low `RULE_BITS`, and restitution above them.
+    /// Packs the rules with their priorities: friction in the low `RULE_BITS`, restitution above them, and then the id.
     pub(crate) fn rules(&self) -> u32 {
         let code = |rule: Combine| match rule {
             Combine::GeometricMean => GEOMETRIC_MEAN,
@@ -98,5 +103,11 @@ impl Material {
         let ranked = |rule: Option<_>, level: u8| rule.map_or(0, |it| code(it) + u32::from(level) * PRIORITY_STEP);
         ranked(self.friction_combine, self.friction_priority)
             | ranked(self.restitution_combine, self.restitution_priority) << RULE_BITS
+            | u32::from(self.id) << MATERIAL_ID_SHIFT
     }
+}
+
+/// The key of a pair of material ids, in either order.
+pub fn material_key([a, b]: [u32; 2]) -> u32 {
+    a.max(b) << MATERIAL_ID_SHIFT | a.min(b)
 }

@@ -128,7 +128,7 @@ fn sweep(kind: u32, index: u32) {
             continue;
         }
         let is_dynamic = colliders[found].kind == DYNAMIC;
-        let is_solid = (colliders[found].flags & SENSOR) == 0u && may_touch(slot, found);
+        let is_solid = (colliders[found].flags & SENSOR) == 0u && may_touch(slot, found) && min(colliders[slot].max_impulse, colliders[found].max_impulse) >= HUGE;
         if (is_dynamic && (mark & STRAYS) == 0u) || !is_solid || is_ignored(body, colliders[found].body) {
             continue;
         }
@@ -213,7 +213,9 @@ fn loss_to(kind: u32, side: Side, end: Pose, other: Side, other_turn: vec3f, is_
                 let clear = clearance_near(a, b, travel, reach, collider.margin, is_jointed);
                 let is_chord = dot(clear.xyz, sagitta) > min_travel && dot(clear.xyz, outwards) > 0.0;
                 // Heightfields stop nothing from below.
-                let is_hit = dot(clear.xyz, up_of(other)) >= -ANGULAR_SLOP && !is_chord;
+                let is_hit = dot(clear.xyz, up_of(other)) >= -ANGULAR_SLOP && !is_chord
+                    && blocks(colliders[reloaded(other.slot)].one_way, poses[reloaded(other.collider.body)].rotation, clear.xyz)
+                    && blocks(colliders[reloaded(side.slot)].one_way, side.pose.rotation, -clear.xyz);
                 worst = select(worst, vec4f(clear.xyz, 1.0 - clear.w), is_hit && 1.0 - clear.w > worst.w);
             }
             if part == NONE || kind != GENERAL_PAIR {

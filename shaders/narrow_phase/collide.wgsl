@@ -164,6 +164,12 @@ fn build(candidate: u32, pending: u32, landing: Landing) {
     } else if has_load {
         manifolds_mut[pending].points[0] = led_tip(again, built, manifold.built_rotation_b);
     }
+    if passes(again, built.normal, least_of(gaps_of(manifolds_mut[pending].points)), matched) {
+        // As in `store_touch`, this manifold must wake nothing.
+        manifolds_mut[pending].state = SENSOR;
+        drop_candidate(candidate);
+        return;
+    }
     // If the pair had any manifold, one of them is at `old` or just before it.
     combine_materials(again, begun_at(old, again) | begun_at(old - 1u, again), pending);
     unsorted_mut[candidate].y = pending;

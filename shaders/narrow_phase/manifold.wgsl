@@ -69,18 +69,53 @@ fn combine_materials(pair: Pair, begun: u32, index: u32) {
     let b = pair.b.collider;
     let own = material_of(a, manifolds_mut[index].part);
     let rules = vec2u(own.rules, b.rules);
-    let friction = combine(rules % (1u << RULE_BITS), GEOMETRIC_MEAN, own.friction, b.friction);
+    let combined = vec2f(
+        combine(rules % (1u << RULE_BITS), GEOMETRIC_MEAN, own.friction, b.friction),
+        combine((rules >> vec2u(RULE_BITS)) % (1u << RULE_BITS), MAXIMUM, own.restitution, b.restitution),
+    );
+    let values = material_pair_or(rules >> vec2u(MATERIAL_ID_SHIFT), combined);
+    let friction = values.x;
+    let max_impulse = min(a.max_impulse, b.max_impulse);
     let least = MIN_ROLLING_RESISTANCE * f32(a.kind == DYNAMIC && b.kind == DYNAMIC);
     let resistance = max(max(own.rolling_resistance, b.rolling_resistance), least);
     // CCD or a rebuild may have parted the bodies, and the solver must not see a gap that is not there.
     let depth = -least_of(gaps_of(manifolds_mut[index].points));
     // A deep overlap always hides a little, since that makes CCD guard the body's centre.
-    manifolds_mut[index].hidden_depth = max(min(manifolds_mut[index].hidden_depth, depth), select(0.0, TINY, depth > CORE_SCALE * b.inner));
+    let hidden_depth = max(min(manifolds_mut[index].hidden_depth, depth), select(0.0, TINY, depth > CORE_SCALE * b.inner));
+    // Depenetration would push with no cap.
+    manifolds_mut[index].hidden_depth = select(hidden_depth, 0.0, max_impulse < HUGE);
     manifolds_mut[index].friction = friction;
-    manifolds_mut[index].restitution = combine(rules >> vec2u(RULE_BITS), MAXIMUM, own.restitution, b.restitution);
+    manifolds_mut[index].restitution = select(values.y, -max(max_impulse, TINY), max_impulse < HUGE);
     manifolds_mut[index].rolling_arm = min(resistance, friction) * select(a.rolling_radius, b.rolling_radius, b.rolling_radius > 0.0);
     manifolds_mut[index].state = state_of(a, b) | begun | (manifolds_mut[index].state & REFINEMENT_BITS) | turning_face(pair, manifolds_mut[index].normal);
     manifolds_mut[index].surface = rotate(pair.b.pose.rotation, b.surface) - rotate(pair.a.pose.rotation, a.surface);
+}
+
+// The friction and restitution that are set for two material ids, or else the `combined` ones.
+fn material_pair_or(ids: vec2u, combined: vec2f) -> vec2f {
+    let key = (max(ids.x, ids.y) << MATERIAL_ID_SHIFT) | min(ids.x, ids.y);
+    let first = params.table + VOLUME_QUADS * params.volumes;
+    var span = first + vec2u(0u, params.material_pairs);
+    while span.x < span.y {
+        let entry = geometry[middle_of(span)];
+        if entry.z == key {
+            return floats(entry).xy;
+        }
+        span = halved(span, entry.z < key);
+    }
+    return combined;
+}
+
+// Whether a collider is solid where its surface has this outward normal.
+fn blocks(one_way: u32, rotation: vec4f, normal: vec3f) -> bool {
+    return one_way == 0u || dot(rotate(rotation, unpack4x8snorm(one_way).xyz), normal) > ONE_WAY_COSINE;
+}
+
+// Whether a one-way collider lets the other through.
+fn passes(pair: Pair, normal: vec3f, gap: f32, had_contact: bool) -> bool {
+    let is_blocked = blocks(pair.a.collider.one_way, pair.a.pose.rotation, normal) && blocks(pair.b.collider.one_way, pair.b.pose.rotation, -normal);
+    let is_inside = -gap > pair.margin + max(-dot(pair.travel, normal), 0.0);
+    return (pair.a.collider.one_way | pair.b.collider.one_way) != 0u && !senses(pair) && (!is_blocked || (is_inside && !had_contact));
 }
 
 // `TURNS_WITH_A` or `TURNS_WITH_B`, if the normal is that of a turning face.

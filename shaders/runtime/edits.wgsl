@@ -68,6 +68,10 @@ fn differs(a: vec3f, b: vec3f, c: vec3f, d: vec3f) -> bool {
     return any((a != b) | (c != d));
 }
 
+fn with_push(force: Spatial, linear: vec3f, angular: vec3f) -> Spatial {
+    return Spatial(force.linear + linear, force.weight, force.angular + angular, force.tension);
+}
+
 // Applies one body's ops, in the order in which they were made.
 fn edit_motion(slot: u32, start: u32, end: u32) {
     var pose = poses_mut[slot];
@@ -115,8 +119,8 @@ fn edit_motion(slot: u32, start: u32, end: u32) {
                 velocity.linear = limit(select(vec3f(), offset, abs(offset) > abs(value) * ON_TARGET) / time, MAX_SPEED);
                 velocity.angular = limit(scaled_axis_of(compose(more, conjugate(pose.rotation))) / time, MAX_SPIN);
             }
-            case ADD_FORCE: { force = spatial(force.linear + value, force.angular + more.xyz); }
-            case ADD_FORCE_AT: { force = spatial(force.linear + value, force.angular + torque_of(at, pose)); }
+            case ADD_FORCE: { force = with_push(force, value, more.xyz); }
+            case ADD_FORCE_AT: { force = with_push(force, value, torque_of(at, pose)); }
             default: {
                 let body = pushed_body(at);
                 let linear = value * free_axes(body.locks) * body.inverse_mass;
@@ -179,7 +183,6 @@ fn take_forces(thread: Thread) {
     if is_pushed && all((is_within(force, MAX_PUSH) & is_within(torque, MAX_PUSH)).xyz) {
         velocities_mut[slot].sleep_timer = 0.0;
         velocities_mut[slot].rest = stamp(status.steps);
-        let old = forces_mut[slot];
-        forces_mut[slot] = spatial(old.linear + floats(force).xyz, old.angular + floats(torque).xyz);
+        forces_mut[slot] = with_push(forces_mut[slot], floats(force).xyz, floats(torque).xyz);
     }
 }

@@ -8,10 +8,15 @@ fn prepare_bodies(thread: Thread) {
     let span = spans[index_of(thread)];
     let slot = span.body;
     let velocity = spatial(velocities[slot].linear, velocities[slot].angular);
-    write_solver_body(slot, bodies[slot], poses[slot].rotation, velocity, forces[slot], sum_impulses(span));
+    write_solver_body(slot, body_with_drag(slot), poses[slot].rotation, velocity, forces[slot], sum_impulses(span));
     if params.members != 0u {
         solver_bodies_mut[body_at(slot, CARRIER)] = vec4f(vec3f(), f32(slot));
     }
+}
+
+// The fraction of a velocity that this damping takes in a substep.
+fn substep_loss(damping: f32) -> f32 {
+    return substep() * damping / (1.0 + substep() * damping);
 }
 
 // Unless the body is dynamic, all its mass properties are zero. `weights` is the sum of what `weigh_link` wrote.
@@ -24,8 +29,7 @@ fn write_solver_body(slot: u32, own: Body, rotation: vec4f, velocity: Spatial, f
     let inertia = world_inverse_inertia(body, rotation);
     let linear = (params.gravity * body.gravity_scale + force.linear * body.inverse_mass) * free * h;
     let angular = times(inertia, force.angular * h);
-    let damping = h * vec2f(body.linear_damping, body.angular_damping);
-    let loss = damping / (1.0 + damping);
+    let loss = vec2f(substep_loss(body.linear_damping), substep_loss(body.angular_damping));
     solver_bodies_mut[body_at(slot, INVERSE_MASS)] = vec4f(free, 1.0) * body.inverse_mass;
     solver_bodies_mut[body_at(slot, INVERSE_INERTIA)] = vec4f(inertia.diagonal, weights.weight);
     solver_bodies_mut[body_at(slot, INVERSE_INERTIA + 1u)] = vec4f(inertia.off, start_rotation(slot, body, rotation, velocity.angular, weights.angular.x > 0.0));

@@ -7,6 +7,7 @@ use super::dimensions::Dimensions;
 use super::obstacles::{Obstacles, Owner};
 use crate::query::gjk::Gap;
 use crate::query::piece::{Capsule, Piece};
+use crate::state::ONE_WAY_COSINE;
 use glam::DVec3;
 
 /// Maximum conservative advancement steps. A head-on hit takes one or two; a graze halves the distance left with each.
@@ -15,6 +16,8 @@ const MAX_ADVANCES: usize = 32;
 const CACHE_MARGIN: f64 = 0.5;
 /// A sweep may cut into what it starts on by this fraction of its precision, lest an imprecise normal stop a slide.
 const GRAZE: f64 = 0.1;
+/// A capsule that is deeper than this many radii in a one-way piece is passing through it.
+const ONE_WAY_DEPTH: f64 = 0.1;
 
 /// The closest point of a piece to the capsule.
 #[derive(Clone, Copy)]
@@ -25,6 +28,15 @@ pub struct Contact {
     /// Lies on the piece.
     pub point: DVec3,
     pub owner: Owner,
+}
+
+impl Contact {
+    /// A one-way piece is not, unless the capsule is on its solid side.
+    fn is_solid(&self, capsule: &Capsule) -> bool {
+        let side = self.owner.solid_side;
+        side == DVec3::ZERO
+            || side.dot(self.normal) > ONE_WAY_COSINE.into() && self.gap > -ONE_WAY_DEPTH * capsule.radius
+    }
 }
 
 /// A fraction of a sweep's motion, and the contact there.
@@ -133,7 +145,9 @@ impl<'a> PieceCache<'a> {
         let capsule = &self.dims.capsule;
         self.cover(capsule, center, center);
         let near = self.cached.iter_mut().filter(|cached| cached.bound(capsule, center) < within);
-        near.map(|cached| cached.measure(capsule, center)).filter(|contact| contact.gap < within).collect()
+        near.map(|cached| cached.measure(capsule, center))
+            .filter(|it| it.gap < within && it.is_solid(capsule))
+            .collect()
     }
 
     /// Sweeps the character until it comes within its skin of a piece that `blocks`. It may leave, or slide along, a
@@ -159,7 +173,8 @@ impl<'a> PieceCache<'a> {
         let mut first = None::<Hit>;
         for cached in &mut self.cached {
             let limit = first.map_or(1.0, |(fraction, _)| fraction);
-            first = cached.sweep(&sweep, limit).filter(|(fraction, hit)| *fraction < limit && blocks(hit)).or(first);
+            let stops = |(fraction, hit): &Hit| *fraction < limit && hit.is_solid(capsule) && blocks(hit);
+            first = cached.sweep(&sweep, limit).filter(stops).or(first);
         }
         let Some((fraction, hit)) = first else { return (from + motion, None) };
         // Back off to exactly the minimum gap, or the next sweep would start too deep to pass over seams.

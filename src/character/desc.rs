@@ -155,6 +155,8 @@ pub struct CharacterState {
     pub velocity: Vec3,
     /// `None` in the air, and on a slope that is too steep.
     pub ground: Option<Ground>,
+    /// The hardest hit that it takes from a dynamic body in the step after its last update.
+    pub impact: Option<Impact>,
     /// Its height, m: see [`Characters::set_height`](super::Characters::set_height).
     pub height: f32,
 }
@@ -171,4 +173,17 @@ pub struct Ground {
     pub normal: Vec3,
     /// The velocity with which the ground carried the character, m/s.
     pub velocity: Vec3,
+}
+
+/// A dynamic body's hit on a character. The character gives way before the step, so a [`HitEvent`](crate::HitEvent) has
+/// only the approach speed that is left, and may not come at all.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub struct Impact {
+    /// What hit it.
+    pub collider: ColliderRef,
+    /// The approach speed, m/s.
+    pub speed: f32,
+    /// The impulse on the character, N·s.
+    pub impulse: Vec3,
 }

@@ -25,6 +25,7 @@ mod clip;
 mod crowd;
 mod desc;
 mod dimensions;
+mod impacts;
 mod loads;
 mod mover;
 mod obstacles;
@@ -34,7 +35,7 @@ mod support;
 mod update;
 mod walk;
 
-pub use desc::{CharacterDesc, CharacterState, Ground};
+pub use desc::{CharacterDesc, CharacterState, Ground, Impact};
 
 use crate::query::prediction::Prediction;
 use crate::{BodyHandle, BodyKind, ColliderDesc, Error, Result, World, limits};
@@ -102,7 +103,7 @@ impl Characters {
     /// Where a character is and what it stands on. This never waits for a GPU.
     pub fn state(&self, character: BodyHandle) -> Result<CharacterState> {
         let character = &self.all[self.index_of(character)?];
-        let State { velocity, support, carried, .. } = character.state;
+        let State { velocity, support, carried, impact, .. } = character.state;
         let ground = support.map(|support| Ground {
             collider: support.owner.collider,
             point: support.point.as_vec3(),
@@ -113,6 +114,7 @@ impl Characters {
             position: character.feet(),
             velocity: velocity.as_vec3(),
             ground,
+            impact,
             height: character.height,
         })
     }

@@ -21,6 +21,8 @@ pub struct Owner {
     pub placement: Option<Placement>,
     /// Its surface (conveyor) velocity in world space, m/s.
     pub belt: DVec3,
+    /// The direction from which it is solid. Zero unless it is one-way.
+    pub solid_side: DVec3,
 }
 
 /// Another character of the same set.
@@ -70,7 +72,13 @@ impl<'a> Obstacles<'a> {
             });
         }
         for Neighbour { collider, dims, center } in self.neighbours {
-            let owner = Owner { collider: *collider, dynamic: false, placement: None, belt: DVec3::ZERO };
+            let owner = Owner {
+                collider: *collider,
+                dynamic: false,
+                placement: None,
+                belt: DVec3::ZERO,
+                solid_side: DVec3::ZERO,
+            };
             found(Piece::capsule(&dims.capsule, *center), owner);
         }
     }
@@ -99,6 +107,7 @@ impl<'a> Obstacles<'a> {
         });
         let placement = moving.unwrap_or_else(|| Placement::of(pose));
         let belt = placement.rotation * collider.surface.as_dvec3();
-        Some((Owner { collider: id, dynamic, placement: moving, belt }, placement))
+        let solid_side = collider.solid_side(placement.rotation.as_quat()).as_dvec3();
+        Some((Owner { collider: id, dynamic, placement: moving, belt, solid_side }, placement))
     }
 }

@@ -4,7 +4,7 @@ use super::dimensions::Dimensions;
 use super::obstacles::Owner;
 use super::support::Support;
 use super::update::State;
-use super::{Character, CharacterDesc, Characters};
+use super::{Character, CharacterDesc, Characters, Impact};
 use crate::query::piece::Placement;
 use crate::snapshot::{FAR, Reader, Sectioned, Stored, Tag, Writer, is_unit, require, stored};
 use crate::{Result, limits};
@@ -13,15 +13,16 @@ stored!(CharacterDesc {
     position, radius, height, up, skin, step_height, max_slope, snap, mass, push_force, gravity_scale, layers, mask,
     user_data,
 } check CharacterDesc::validate);
-stored!(State { center, velocity, support, carried, flight, sinking, fresh } check |it| {
+stored!(State { center, velocity, support, carried, flight, sinking, fresh } without { impact: None } check |it| {
     let vectors = [it.center, it.velocity, it.carried.unwrap_or_default(), it.flight, glam::DVec3::X * it.sinking];
     vectors.into_iter().try_for_each(|vector| limits::within("a character's place or speed", vector.as_vec3(), FAR))
 });
+stored!(Impact { collider, speed, impulse });
 stored!(Support { point, normal, owner } check |it| {
     limits::within("a character's footing", it.point.as_vec3(), FAR)?;
     require(it.normal.length() < 1.01, "the normal under a character", it.normal, "of unit length")
 });
-stored!(Owner { collider, dynamic, placement, belt }
+stored!(Owner { collider, dynamic, placement, belt } without { solid_side: glam::DVec3::ZERO }
     check |it| limits::within("the speed of a belt", it.belt.as_vec3(), 2.0 * limits::MAX_SPEED));
 stored!(Placement { position, rotation } check |it| {
     limits::within("the position of a character's ground", it.position.as_vec3(), FAR)?;
@@ -51,6 +52,7 @@ impl Stored for Character {
 
 /// The named section with each character's height and wanted height.
 const HEIGHTS: &str = "heights";
+const IMPACTS: &str = "impacts";
 
 impl Stored for Characters {
     fn put(&self, writer: &mut Writer) {
@@ -58,6 +60,10 @@ impl Stored for Characters {
         if self.all.iter().any(|it| [it.height, it.wanted_height] != [it.desc.height; 2]) {
             writer.begin_section(HEIGHTS);
             self.all.iter().for_each(|it| writer.put(&[it.height, it.wanted_height]));
+        }
+        if self.all.iter().any(|it| it.state.impact.is_some()) {
+            writer.begin_section(IMPACTS);
+            self.all.iter().for_each(|it| writer.put(&it.state.impact));
         }
     }
 
@@ -77,6 +83,9 @@ impl Stored for Characters {
                     .try_for_each(|height| it.desc.at_height(height).validate())?;
                 it.dims = Dimensions::new(&it.desc.at_height(it.height));
             }
+        }
+        if reader.has_section(IMPACTS) {
+            all.iter_mut().try_for_each(|it| reader.get().map(|impact| it.state.impact = impact))?;
         }
         Ok(Self { all })
     }

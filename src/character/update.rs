@@ -1,17 +1,17 @@
 //! One character's update: ride the ground, depenetrate, walk, fall, and apply forces to the bodies that it touches.
 
-use super::Character;
 use super::clip::clip;
 use super::loads::Load;
 use super::mover::Mover;
 use super::obstacles::Obstacles;
 use super::support::Support;
+use super::{Character, Impact};
 use crate::limits;
 use crate::query::prediction::Prediction;
 use glam::DVec3;
 
 /// The maximum horizontal acceleration that dynamic ground gives a character, m/s². Beyond it the feet slip; otherwise
-/// a ball that is kicked from under them would take the character along.
+/// a ball that is kicked from under them would take the character along. It also brakes a character that has been hit.
 const MAX_TRACTION: f64 = 15.0;
 
 /// The state that persists from one update to the next.
@@ -22,12 +22,13 @@ pub struct State {
     pub support: Option<Support>,
     /// The ground's velocity under it, or in the air its horizontal `flight`. `None` before its first move.
     pub carried: Option<DVec3>,
-    /// Its ballistic velocity in the air, without the walking input.
+    /// Its ballistic velocity in the air, or the velocity at which it slides after a hit. The walking input adds to it.
     pub flight: DVec3,
     /// The downward speed of its mass on dynamic ground. See [`Character::weight_on`].
     pub sinking: f64,
     /// It has just been added or teleported, and has yet to look for ground.
     pub fresh: bool,
+    pub impact: Option<Impact>,
 }
 
 impl State {
@@ -39,7 +40,8 @@ impl State {
 pub struct Outcome {
     pub state: State,
     pub loads: Vec<Load>,
-    /// Its rise onto a dynamic body, applied as a teleport. A straight path would cut that body's edge and shove it.
+    /// Its rise onto a dynamic body, applied as a teleport. A straight path would cut that body's edge and shove it. After
+    /// a hit, its body also starts further back, so that it has the new velocity for the whole step.
     pub hop: Option<DVec3>,
     /// Whether it now takes its wanted height.
     pub resizes: bool,
@@ -104,11 +106,27 @@ impl Character {
         mover.slide(obstacles.carry, |hit| !rides(hit.owner.collider.body), |_| false);
         mover.depenetrate(obstacles.ground);
 
-        let mut flight = last.flight;
+        let (mut flight, mut slide) = (last.flight, DVec3::ZERO);
+        if last.support.is_some() {
+            (flight, slide) = (carried, flight - flight.clamp_length_max(MAX_TRACTION * time_step));
+        }
+        let impact = self.impact(obstacles, last.center, flight + slide);
+        let kick = impact.map_or(DVec3::ZERO, |(impact, _)| impact.impulse.as_dvec3() / f64::from(self.desc.mass));
+        let time = impact.map_or(0.0, |(_, time)| time);
+        flight += slide + kick;
         if let Some(support) = last.support {
-            flight = carried + self.jump * dims.up;
+            (flight, slide) = (flight + self.jump * dims.up, slide + kick);
             let stays = self.jump == 0.0 && pull >= 0.0;
             mover.support = stays.then_some(Support { point: support.point + obstacles.carry, ..support });
+        }
+        // A jump takes the slide into its flight.
+        let slid = if mover.support.is_some() { slide * time_step - kick * time } else { DVec3::ZERO };
+        if slid != DVec3::ZERO {
+            let walls = mover.walk(slid);
+            slide = clip(
+                slide,
+                &walls.iter().map(|wall| dims.horizontal(wall.normal).normalize_or_zero()).collect::<Vec<_>>(),
+            );
         }
         let before = mover.center;
         let walls = mover.walk(self.walk * time_step);
@@ -117,7 +135,7 @@ impl Character {
         if mover.support.is_none() {
             let mean = flight - 0.5 * pull * time_step * dims.up;
             // In the update in which it leaves the ground, the ground's carry has been applied already.
-            let motion = (mean - carried) * time_step;
+            let motion = (mean - carried) * time_step - kick * time - slid;
             let normals = if dims.height_of(motion) <= 0.0 && pull >= 0.0 {
                 // Move horizontally first, or landing on a platform would lose some of their shared motion.
                 let walls = mover.slide(dims.horizontal(motion), |_| true, |_| false);
@@ -142,10 +160,12 @@ impl Character {
             velocity: (center - last.center) / time_step,
             support,
             carried: Some(if last.support.is_some() { carried } else { dims.horizontal(flight) }),
-            flight: if support.is_some() { DVec3::ZERO } else { flight },
+            flight: if support.is_some() { slide } else { flight },
             sinking: if weight.is_some() { sinking } else { 0.0 },
             fresh: false,
+            impact: impact.map(|(impact, _)| impact),
         };
-        Outcome { state, loads, resizes, hop: (weight.is_some() && rise > dims.skin).then(|| rise * dims.up) }
+        let hop = if weight.is_some() && rise > dims.skin { rise * dims.up } else { DVec3::ZERO } - kick * time;
+        Outcome { state, loads, resizes, hop: Some(hop).filter(|&hop| hop != DVec3::ZERO) }
     }
 }

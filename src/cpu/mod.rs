@@ -2,6 +2,7 @@
 
 mod broad_phase;
 mod ccd;
+mod checkpoint;
 mod constraints;
 mod events;
 mod faults;
@@ -10,12 +11,14 @@ mod islands;
 mod narrow_phase;
 mod solver;
 mod step;
+mod volumes;
 
 pub use solver::lcp::survey::Survey;
+pub use volumes::frontal_area;
 
 use crate::Stats;
 use crate::memory::{bytes_of, fit_with};
-use crate::state::{Adjacency, Carried, Manifold, Model, Motion, REFINEMENTS, StepEvents};
+use crate::state::{Adjacency, Carried, Edit, EditLog, Manifold, Model, Motion, REFINEMENTS, StepEvents};
 use crate::stats::PhaseTimes;
 use fearless_simd::Level;
 use group::{Lists, SolverGroup};
@@ -30,6 +33,8 @@ pub struct Cpu {
     pub event_buffers: Vec<StepEvents>,
     /// The last step's residual, if an LCP solver solved anything in it.
     pub residual: Option<f64>,
+    /// The bodies whose motion has been edited.
+    edits: EditLog,
     pool: Option<Arc<ThreadPool>>,
     level: Level,
     pairs: broad_phase::Pairs,
@@ -49,12 +54,15 @@ pub struct Cpu {
 
 impl Cpu {
     pub fn new(pool: Option<Arc<ThreadPool>>, carried: Carried) -> Self {
+        let mut contacts = narrow_phase::Contacts::default();
+        contacts.replace(&carried.manifolds);
         Self {
             residual: None,
+            edits: EditLog::default(),
             pool,
             level: Level::new(),
             pairs: Default::default(),
-            contacts: narrow_phase::Contacts::new(carried.manifolds),
+            contacts,
             adjacency: OnceLock::new(),
             wake_requests: Vec::new(),
             event_buffers: carried.event_buffers,
@@ -65,6 +73,11 @@ impl Cpu {
             stats: Stats { steps: carried.motion.steps, phase_times: Some(PhaseTimes::default()), ..Stats::default() },
             motion: carried.motion,
         }
+    }
+
+    pub fn edit(&mut self, slot: u32, edit: &Edit) {
+        self.motion.apply(slot, edit);
+        self.edits.push(slot);
     }
 
     pub fn steps(&self) -> u64 {

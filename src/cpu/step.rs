@@ -1,7 +1,7 @@
 //! One step on the CPU, phase by phase. `src/gpu/phases.rs` has the same order.
 
 use super::islands::{refinement::Refinements, wake::wake_islands};
-use super::{Cpu, SolverGroup, Survey, faults};
+use super::{Cpu, SolverGroup, Survey, faults, volumes};
 use crate::parallel::Parallel;
 use crate::state::*;
 use crate::stats::PhaseTimes;
@@ -64,7 +64,7 @@ impl Cpu {
         outcome
     }
 
-    /// Runs the edits and the broad and narrow phases, and wakes islands. Returns whether it woke any.
+    /// Runs the edits and the broad and narrow phases, wakes islands, and adds the volumes' forces. Returns whether it woke any.
     fn collide(&mut self, step: Step<'_>, changes: &Changes, watch: &mut Stopwatch) -> Result<bool> {
         let Self { motion, pairs, contacts, groups, wake_requests, .. } = self;
         let constraints = &mut groups[0].solver.constraints;
@@ -78,7 +78,10 @@ impl Cpu {
         contacts.run(step, motion, pairs)?;
         constraints.collide(step, motion, pairs, wake_requests);
         watch.begin(Phase::Wake);
-        Ok(wake_islands(step, motion, contacts, wake_requests))
+        volumes::request_wakes(step, motion, wake_requests);
+        let has_woken = wake_islands(step, motion, contacts, wake_requests);
+        volumes::add_forces(step, motion);
+        Ok(has_woken)
     }
 
     /// Prepares and solves each group. Returns false if that disabled a body, so that the step must start again.

@@ -96,7 +96,12 @@ impl Packer {
         }
         for start in changes.geometry.iter().collect::<std::collections::BTreeSet<_>>() {
             if let Some(stored) = model.geometry.entries.get(start) {
-                self.array(WRITE_GEOMETRY, *start as u32, &encode_shape(&stored.shape), &[]);
+                self.array(
+                    WRITE_GEOMETRY,
+                    *start as u32,
+                    &stored.shape.as_ref().map_or_else(|| model.table(), encode_shape),
+                    &[],
+                );
             }
         }
         if changes.ignored {

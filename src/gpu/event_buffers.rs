@@ -61,8 +61,8 @@ impl EventBuffers {
         self.awaited.iter().filter_map(|awaited| Some((awaited.job, awaited.buffer.clone()?)))
     }
 
-    pub fn oldest_epoch(&self) -> Option<u64> {
-        self.awaited.front().map(|awaited| awaited.events.epoch)
+    pub fn oldest(&self) -> Option<&StepEvents> {
+        self.awaited.front().map(|awaited| &awaited.events)
     }
 
     /// Takes in the readback of a job's buffer. A readback from before the job had run is empty, and is ignored.

@@ -12,6 +12,8 @@ pub struct Job {
     pub edits: Vec<(u32, Edit)>,
     /// This job's copies of the forces that a host's shader wrote.
     pub forces: Vec<wgpu::Buffer>,
+    /// The encoder that fills them.
+    pub forces_ticket: Option<super::Ticket>,
     pub step: Option<Step>,
     /// Whether nothing can move in this step, so that the device only counts it.
     pub idle: bool,
@@ -34,6 +36,10 @@ pub struct Step {
     pub looped_structures: u64,
     pub articulations: u64,
     pub statics: bool,
+    /// See `Params::table`.
+    pub table: u32,
+    pub volumes: u32,
+    pub material_pairs: u32,
     pub features: FeatureCounts,
     pub epoch: u64,
     /// See `Params::passes`.
@@ -55,6 +61,9 @@ impl Step {
             looped_structures: model.looped_structures.len() as u64,
             articulations: model.articulations.len() as u64,
             statics: model.statics.len() > 0,
+            table: model.geometry.table.unwrap_or(0) as u32,
+            volumes: model.volumes.len() as u32,
+            material_pairs: model.material_pairs.len() as u32,
             features: model.features,
             epoch: model.epoch,
             passes: 0,
@@ -111,6 +120,10 @@ impl Job {
             max_refinement: settings.max_refinement(),
             passes: step.passes,
             min_substeps: (step.features.min_substeps > 0).into(),
+            capped: (step.features.capped > 0).into(),
+            table: step.table,
+            volumes: step.volumes,
+            material_pairs: step.material_pairs,
             body_quads: capacity.body_quads(),
             penalty_stiffness: penalty.stiffness,
             penalty_damping: penalty.damping,

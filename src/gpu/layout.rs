@@ -245,6 +245,12 @@ record! {
         slot_bits: u32,
         /// See `limits::max_touching`.
         max_touching: u32,
+        /// A flag: some collider has a cap on its impulse.
+        capped: u32,
+        /// The offset of `Model::table` in `geometry`, and the lengths of its two lists.
+        table: u32,
+        volumes: u32,
+        material_pairs: u32,
         spare: UVec2,
     }
 

@@ -132,7 +132,7 @@ impl Gpu {
         if moving_colliders > *self.hinted_colliders.get_or_insert(moving_colliders) {
             self.runner.request(Capacity::guess(moving_colliders));
         }
-        let extras = (features.rolling > 0 || settings.penalty.is_some()).into();
+        let extras = (features.rolling + features.capped > 0 || settings.penalty.is_some()).into();
         let need = Capacity { bodies, colliders, bouncy: (features.bouncy > 0).into(), extras, ..packed.capacity };
         self.queue(jobs, need, Some(self.watched.clone()))?;
         self.moving_lists = packed.moving_lists.unwrap_or_else(|| std::mem::take(&mut self.moving_lists));
@@ -294,7 +294,7 @@ impl Gpu {
         self.runner.poll_and_resend();
     }
 
-    pub fn take_event_buffers(&mut self) -> (Vec<StepEvents>, Option<u64>) {
+    pub fn take_event_buffers(&mut self) -> (Vec<StepEvents>, u64, Option<u64>) {
         self.runner.take_event_buffers()
     }
 
@@ -324,6 +324,9 @@ impl Gpu {
 
     /// Reads the state with the pending edits, before compiling. This is part of that stall, so it counts as no wait.
     pub fn read_before_compiling(&mut self) -> Result<Carried> {
+        if self.runner.has_unsubmitted() {
+            return Err(Error::Unsubmitted);
+        }
         let waits = self.runner.stats.waits;
         let read = if self.is_loaded { self.runner.wait() } else { Ok(()) }.and_then(|()| self.download_all());
         self.runner.stats.waits = waits;

@@ -158,7 +158,11 @@ impl Plan {
 
     fn wake(&mut self, sizes: &Sizes<'_>) {
         self.phase = Phase::Wake;
-        self.stages(sizes, [Stage::Wake, Stage::List, Stage::Merge], 0);
+        self.stages(sizes, [Stage::Wake], 0);
+        for kernel in ["wake_in_volumes", "add_volume_forces"] {
+            self.each(call(kernel), if sizes.step.volumes > 0 { sizes.step.moving_bodies } else { 0 });
+        }
+        self.stages(sizes, [Stage::List, Stage::Merge], 0);
         if sizes.step.members > 0 && sizes.step.features.breakable_welds > 0 {
             self.stages(sizes, [Stage::Threats], 0);
             (0..=PUSH_HOPS).for_each(|hop| self.stages(sizes, [Stage::Hop], hop));

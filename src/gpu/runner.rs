@@ -25,6 +25,8 @@ pub struct Runner {
     pub recorder: Recorder,
     jobs: Backlog<Job>,
     in_flight: VecDeque<Recording>,
+    /// The forces of the steps that ran before their encoders were submitted.
+    late_forces: Vec<(Ticket, Vec<wgpu::Buffer>)>,
     /// How often the jobs have been rewound.
     rewinds: u64,
     /// The device's status when a job last had to be replayed.
@@ -86,6 +88,7 @@ impl Runner {
             recorder: Recorder::new(context),
             jobs: Backlog::default(),
             in_flight: VecDeque::new(),
+            late_forces: Vec::new(),
             rewinds: 0,
             stopped: None,
             need: Capacity::default(),
@@ -170,13 +173,16 @@ impl Runner {
     ) -> Result<()> {
         self.keep_up()?;
         self.reserve_for(Capacity { edits: jobs.iter().map(|job| job.edit_batch.len()).max().unwrap_or(0), ..need })?;
-        let idle = self.asleep && !self.jobs.iter().chain(&jobs).any(Job::may_wake);
+        let idle = self.asleep && self.late_forces.is_empty() && !self.jobs.iter().chain(&jobs).any(Job::may_wake);
         for job in &mut jobs {
             let sources = job.step.map(|step| (step.features.reporting + step.features.breakable) as u64);
             self.reporting |= sources.is_some_and(|count| count > 0);
             let sources = sources.filter(|_| self.reporting && !idle);
             job.event_buffer = sources.map(|count| self.event_buffers.buffer(&self.access, count)).transpose()?;
             job.idle = idle;
+        }
+        if let Some(job) = jobs.iter_mut().find(|job| job.step.is_some()) {
+            job.forces.extend(self.late_forces.extract_if(.., |it| !it.0.is_open()).flat_map(|it| it.1));
         }
         jobs.last_mut().into_iter().for_each(|job| job.edits = std::mem::take(edits));
         self.backup.age += jobs.iter().filter(|job| job.step.is_some()).count() as u64;
@@ -213,7 +219,7 @@ impl Runner {
         }
         self.error.take().map_or(Ok(()), Err)?;
         // Jobs from a replay or from dropped encoders would together make the host's next submission too long.
-        if self.jobs.unrecorded().len() > MAX_CARRIED_OVER && !self.in_flight.iter().any(Recording::is_unsubmitted) {
+        if self.jobs.unrecorded().len() > MAX_CARRIED_OVER && !self.has_unsubmitted() {
             self.send()?;
         }
         Ok(())
@@ -232,6 +238,9 @@ impl Runner {
     /// Records the unrecorded jobs into a host's encoder, followed by a pass that fills its pose buffer.
     pub fn record(&mut self, encoder: &mut wgpu::CommandEncoder, ticket: Ticket, drawn: &wgpu::Buffer) -> Result<()> {
         self.recorder.drawn = Some(drawn.clone());
+        for job in self.jobs.iter_mut().filter(|job| !job.forces.is_empty()) {
+            job.forces_ticket.get_or_insert_with(|| ticket.clone());
+        }
         let report =
             self.access.guarded(|| self.recorder.record(encoder, &self.jobs, &self.event_buffers, |_| Ok(())))?;
         let refresh = self.refresh(encoder);
@@ -280,18 +289,44 @@ impl Runner {
         self.in_flight.push_back(Recording { report, refresh, rewinds: self.rewinds, ticket });
     }
 
-    fn check_can_wait(&mut self) -> Result<()> {
+    fn get_ready_to_wait(&mut self) -> Result<()> {
         self.poll();
         self.access.check()?;
-        if self.in_flight.iter().any(Recording::is_unsubmitted) {
-            return Err(Error::Unsubmitted);
-        }
+        self.overtake();
         self.error.take().map_or(Ok(()), Err)
+    }
+
+    pub fn has_unsubmitted(&self) -> bool {
+        self.in_flight.iter().any(Recording::is_unsubmitted)
+    }
+
+    /// Takes the jobs back from the host's unsubmitted encoders, which will then skip them.
+    fn overtake(&mut self) {
+        for job in self.jobs.iter_mut() {
+            // Only the encoder fills these copies, so a later step applies them.
+            if let Some(ticket) = job.forces_ticket.take_if(|ticket| ticket.is_open()) {
+                self.late_forces.push((ticket, std::mem::take(&mut job.forces)));
+            }
+        }
+        self.abandon(Recording::is_unsubmitted);
+    }
+
+    /// Forgets some recordings, whose jobs must then be recorded again.
+    fn abandon(&mut self, is_lost: impl Fn(&Recording) -> bool) {
+        let lost: Vec<_> = self.in_flight.iter().map(is_lost).collect();
+        if self.in_flight.iter().zip(&lost).any(|(recording, &is_lost)| is_lost && recording.refresh.is_some()) {
+            self.backup.make_due();
+        }
+        if lost.contains(&true) {
+            let mut lost = lost.into_iter();
+            self.in_flight.retain(|_| lost.next() == Some(false));
+            self.rewind();
+        }
     }
 
     /// Blocks until every job has finished.
     pub fn wait(&mut self) -> Result<()> {
-        self.check_can_wait()?;
+        self.get_ready_to_wait()?;
         self.stats.waits += u64::from(!self.jobs.is_empty());
         loop {
             self.error.take().map_or(Ok(()), Err)?;
@@ -314,22 +349,16 @@ impl Runner {
         Ok(())
     }
 
-    /// Returns the events that have arrived, and the epoch of the oldest step whose events have not.
-    pub fn take_event_buffers(&mut self) -> (Vec<StepEvents>, Option<u64>) {
+    /// Returns the events that have arrived, the step up to which all have, and the epoch of the next one, if any.
+    pub fn take_event_buffers(&mut self) -> (Vec<StepEvents>, u64, Option<u64>) {
         let queued = || self.jobs.iter().find_map(|job| job.step).map(|step| step.epoch);
-        (std::mem::take(&mut self.event_buffers.arrived), self.event_buffers.oldest_epoch().or_else(queued))
+        let (step, epoch) = self.event_buffers.oldest().map(|events| (events.step - 1, events.epoch)).unzip();
+        (std::mem::take(&mut self.event_buffers.arrived), step.unwrap_or(self.stats.steps), epoch.or_else(queued))
     }
 
     /// Processes the reports that have arrived, without waiting.
     fn poll(&mut self) {
-        if self.in_flight.iter().any(|recording| recording.is_dropped() && recording.refresh.is_some()) {
-            self.backup.make_due();
-        }
-        let count = self.in_flight.len();
-        self.in_flight.retain(|recording| !recording.is_dropped());
-        if self.in_flight.len() < count {
-            self.rewind();
-        }
+        self.abandon(Recording::is_dropped);
         if self.in_flight.is_empty() {
             return;
         }
@@ -474,7 +503,7 @@ impl Runner {
 
     /// Downloads a range of per-body buffers, as they are after every queued job.
     pub fn download_bodies<T: Pod>(&mut self, names: &[Name], bodies: Range<u64>) -> Result<Vec<Vec<T>>> {
-        self.check_can_wait()?;
+        self.get_ready_to_wait()?;
         loop {
             // The copy is queued behind the jobs, so one wait covers both, unless they have to run again.
             self.send()?;

@@ -34,13 +34,13 @@ const SHADERS: &str = shaders! {
     "islands/wake" "islands/graph" "islands/forest" "islands/refinement" "islands/batches" "islands/sleep"
     "solver/bodies" "solver/prepare" "solver/substeps" "solver/on_chip" "solver/gyroscopic" "solver/rollers"
     "solver/finish" "solver/momentum"
-    "events" "faults"
+    "volumes/forces" "volumes/immersion" "events" "faults"
     "ccd/sweep" "ccd/obstacles" "ccd/clamp"
     "constraints/edges" "constraints/row"
 };
 
 const RECORDS: &[Layout] =
-    layouts!(Pose Spatial Velocity SleepTest RawEvent Body Collider Bounds Span Contact Params Status JointEdge);
+    layouts!(Pose Spatial Velocity SleepTest RawEvent Body Collider Volume Bounds Span Contact Params Status JointEdge);
 
 /// What a binding stands for.
 #[derive(Debug, Clone, Copy, PartialEq)]

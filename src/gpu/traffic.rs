@@ -129,6 +129,8 @@ fn bytes_of(phase: Phase, kernel: &str) -> &'static [(Count, usize)] {
         }
         "collide_boxes" => &[(Built, WORD + QUAD + ITEM + 2 * MANIFOLD + COLLIDER + POSE + VELOCITY)],
         "request_wakes" => &[(Bodies, VELOCITY), (Contacts, 2 * SECTOR), (Built, 2 * SECTOR)],
+        "wake_in_volumes" => &[(Bodies, WORD + VELOCITY)],
+        "add_volume_forces" => &[(Bodies, WORD + VELOCITY), (Awake, BODY + POSE + COLLIDER + 2 * SPATIAL)],
         "list_constraints" => &[(Bodies, VELOCITY + 2 * SECTOR), (Contacts, 2 * ITEM + 3 * SECTOR)],
         "list_links" => &[(Awake, 2 * SECTOR + 2 * SPATIAL), (Constraints, ITEM + SECTOR), (Links, ITEM + WORD)],
         "find_spans" => &[(Bodies, WORD + VELOCITY + SPAN + SPATIAL), (Links, ITEM)],

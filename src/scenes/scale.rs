@@ -62,6 +62,14 @@ impl Scaler {
             collider.position *= factor;
             collider.surface_velocity *= factor;
             collider.contact_events = collider.contact_events.map(|impulse| impulse * factor.powi(4));
+            collider.max_impulse = collider.max_impulse.map(|impulse| impulse * factor.powi(4));
+            collider.hit_events = collider.hit_events.map(|speed| speed * factor);
+            if let Some(it) = &mut collider.volume {
+                [&mut it.flow, &mut it.gravity, &mut it.pull_center, &mut it.pull_half_extents]
+                    .into_iter()
+                    .for_each(|part| *part *= factor);
+                (it.pull, it.pull_distance) = (it.pull * factor, it.pull_distance * factor);
+            }
         }
         body.wheels.iter_mut().for_each(|wheel| self.wheel(wheel));
         // Validate a copy, as validation may change the last bits of a rotation.

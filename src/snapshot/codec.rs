@@ -192,7 +192,7 @@ macro_rules! integers {
     )*};
 }
 
-integers!(u8, u32, u64);
+integers!(u8, u16, u32, i32, u64);
 
 /// An `f32` that may be infinite, such as a joint limit or a breaking force. Its description validates it.
 #[derive(Clone, Copy)]

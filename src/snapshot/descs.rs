@@ -36,11 +36,56 @@ impl Stored for LockedAxes {
 
 stored! { ColliderDesc {
     shape, position, rotation, density, material, surface_velocity, layers, mask, sensor, contact_events, user_data,
-} without { enabled: true } }
-stored!(Material {
-    friction, restitution, rolling_resistance, friction_combine, restitution_combine, friction_priority,
-    restitution_priority,
-} check Material::validate);
+} without { enabled: true, hit_events: None, one_way: None, max_impulse: None, volume: None } }
+stored!(ForceVolume {
+    density,
+    flow,
+    drag,
+    damping,
+    gravity,
+    pull,
+    pull_center,
+    pull_rotation,
+    pull_half_extents,
+    pull_distance,
+    overrides,
+    priority
+});
+
+/// The bit of a stored restitution priority which says that the material's id follows.
+const HAS_MATERIAL_ID: u8 = 1 << 7;
+
+impl Stored for Material {
+    fn put(&self, writer: &mut Writer) {
+        writer.put(&[self.friction, self.restitution, self.rolling_resistance]);
+        writer.put(&[self.friction_combine, self.restitution_combine]);
+        writer
+            .put(&[self.friction_priority, self.restitution_priority | if self.id == 0 { 0 } else { HAS_MATERIAL_ID }]);
+        if self.id != 0 {
+            writer.version = 2;
+            writer.put(&self.id);
+        }
+    }
+
+    fn get(reader: &mut Reader<'_>) -> Result<Self> {
+        let [friction, restitution, rolling_resistance] = reader.get()?;
+        let ([friction_combine, restitution_combine], [friction_priority, last]) = reader.get()?;
+        let has_id = last >= HAS_MATERIAL_ID && reader.version >= 2;
+        let (restitution_priority, id) = if has_id { (last - HAS_MATERIAL_ID, reader.get()?) } else { (last, 0) };
+        let read = Self {
+            friction,
+            restitution,
+            rolling_resistance,
+            friction_combine,
+            restitution_combine,
+            friction_priority,
+            restitution_priority,
+            id,
+        };
+        read.validate().map(|()| read)
+    }
+}
+
 stored!(enum Combine, "a combine rule" { 0 => GeometricMean, 1 => Average, 2 => Min, 3 => Multiply, 4 => Max });
 
 stored! { WheelDesc {
@@ -68,7 +113,7 @@ fn check_joint(desc: &JointDesc) -> Result<()> {
     desc.clone().local(Vec3::ZERO, Vec3::ZERO).validate()
 }
 
-stored!(Events { contacts, sensors, breaks, faults });
+stored!(Events { contacts, sensors, breaks, faults } without { hits: Vec::new() });
 stored!(ContactEvent { step, began, colliders, point, normal, impulse });
 stored!(SensorEvent { step, entered, sensor, visitor });
 stored!(BreakEvent { step, joint, bodies, user_data, force, torque });

@@ -85,7 +85,7 @@ impl Snapshot {
     /// Stores a part's current state, replacing any part of the same type and name. On a GPU this waits for the device.
     ///
     /// # Errors
-    /// On a GPU: if the device has failed, or while recorded steps are unsubmitted.
+    /// On a GPU: if the device has failed.
     pub fn put<T: Savable>(&mut self, name: &str, part: &T) -> Result<()> {
         let mut writer = Writer::default();
         part.write_section(&mut writer)?;

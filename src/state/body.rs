@@ -68,7 +68,8 @@ record! {
     Spatial {
         linear: Vec3,
         /// In the body impulses it is summed too, as a mass-splitting weight or a count. In a published velocity it is
-        /// the share of the mass that hits have claimed.
+        /// the share of the mass that hits have claimed. In a body's forces, this and `tension` are the linear and angular
+        /// damping that volumes add, 1/s.
         weight: f32,
         angular: Vec3,
         /// In the body impulses: an articulated joint's impulse times its arm, negated if the body holds nothing else. In a
@@ -104,7 +105,8 @@ record! {
         min_substeps: u32,
         /// One if the user has disabled the body. Its kind is then `STATIC`, and it has no colliders.
         disabled: u32,
-        _padding: u32,
+        /// The slot of its first collider, or `NONE`. See `Collider::next`.
+        first_collider: u32,
     }
 }
 

@@ -1,12 +1,12 @@
 //! The collider record, its flags and its swept bounds.
 
-use super::{Bounds, CUBOID, DYNAMIC, HYSTERESIS, KINEMATIC, LINEAR_SLOP, Pose, ROD_RATIO, Velocity, has_volume};
+use super::{Bounds, CUBOID, DYNAMIC, HUGE, HYSTERESIS, KINEMATIC, LINEAR_SLOP, Pose, ROD_RATIO, Velocity, has_volume};
 use crate::Material;
 use crate::wgsl::{constants, record};
 use glam::{Mat3A, Quat, Vec3, Vec3A};
 
 constants! {
-    /// Collider flags, which its manifolds inherit: the collider is a sensor; the collider asks for contact events.
+    /// Collider flags, which its manifolds inherit: the collider is a sensor; the collider asks for contact or hit events.
     SENSOR: u32 = 1;
     REPORTS_CONTACTS: u32 = 2;
     /// Added to a revision when the slot gets a new collider. Smaller changes drop warm starts, but end no contact.
@@ -15,6 +15,8 @@ constants! {
     EDITS: u32 = REPLACEMENT / 2;
     /// In a box's `data`, this shifted by a face's number says that the surface bends up at one of that face's seams.
     CONCAVE: u32 = 1 << 24;
+    /// A one-way collider is solid where the cosine between its direction and a contact's normal is over this.
+    ONE_WAY_COSINE: f32 = 0.5;
 }
 
 /// The bit of a box's `data` which says that another box continues `face` past one of its four sides. The faces are
@@ -39,7 +41,7 @@ record! {
         swing: f32,
         friction: f32,
         restitution: f32,
-        /// The combine rules: friction's in the low `RULE_BITS` bits, and restitution's above them.
+        /// The combine rules: friction's in the low `RULE_BITS` bits, restitution's above them, and then the material's id.
         rules: u32,
         flags: u32,
         shape: u32,
@@ -66,7 +68,18 @@ record! {
         pieces: u32,
         /// The speculative margin, m. See `MARGIN`.
         margin: f32,
+        /// The direction from which it is solid, in the body's frame, as signed bytes. Zero unless it is one-way.
+        one_way: u32,
+        /// The cap on a contact's normal impulse in a step, N·s, and the least speed of a hit event, m/s. `HUGE` is none.
+        max_impulse: f32,
+        hit_speed: f32,
+        /// The slot of a dynamic body's next collider, or `NONE`.
+        next: u32,
     }
+}
+
+pub fn pack_direction(direction: Vec3) -> u32 {
+    u32::from_le_bytes((direction.normalize() * 127.0).round().extend(0.0).to_array().map(|part| part as i8 as u8))
 }
 
 impl Collider {
@@ -103,8 +116,25 @@ impl Collider {
         self.kind == DYNAMIC && ROD_RATIO * self.size * self.size > 1.5 * width * width
     }
 
+    /// The direction from which it is solid, if its body has this rotation. Zero unless it is one-way.
+    pub fn solid_side(&self, rotation: Quat) -> Vec3 {
+        let [x, y, z, _] = self.one_way.to_le_bytes().map(|byte| f32::from(byte as i8) / 127.0);
+        rotation * Vec3::new(x, y, z)
+    }
+
+    /// Whether it is solid where its surface has this outward normal.
+    #[inline(always)]
+    pub fn blocks(&self, rotation: Quat, normal: Vec3) -> bool {
+        self.one_way == 0 || self.solid_side(rotation).dot(normal) > ONE_WAY_COSINE
+    }
+
+    pub fn is_capped(&self) -> bool {
+        self.max_impulse < HUGE
+    }
+
+    /// Whether it is a box that nothing passes through, and so can hide a neighbour's edge.
     pub fn is_solid_box(&self) -> bool {
-        self.shape == CUBOID && self.flags & SENSOR == 0
+        self.shape == CUBOID && self.flags & SENSOR == 0 && self.one_way == 0 && !self.is_capped()
     }
 
     pub fn has_seams(&self) -> bool {

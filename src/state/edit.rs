@@ -64,7 +64,7 @@ impl Motion {
             let is_nonzero = given.linear != Vec3::ZERO || given.angular != Vec3::ZERO;
             if can_move && is_nonzero && in_range(given.linear) && in_range(given.angular) {
                 (velocity.sleep_timer, velocity.rest) = (0.0, stamp(self.steps));
-                *force = Spatial::new(force.linear + given.linear, force.angular + given.angular);
+                (force.linear, force.angular) = (force.linear + given.linear, force.angular + given.angular);
             }
         }
     }

@@ -13,10 +13,12 @@ constants! {
     JOINT_BROKE: u32 = 16;
     /// Event flag: a body was disabled. `a` is its slot, and `b` the cause.
     BODY_FAILED: u32 = 32;
+    /// Event flag: one step of a hit. Its `threshold` is the least speed that makes an event.
+    HIT: u32 = 64;
 }
 
 record! {
-    /// A contact begin or end, a joint break, or a fault.
+    /// A contact begin or end, a hit, a joint break, or a fault.
     RawEvent {
         point: Vec3,
         a: u32,
@@ -28,7 +30,8 @@ record! {
         flags: u32,
         /// The total impulse, N·s, that the pair's pieces need to make an event.
         threshold: f32,
-        spare: u32,
+        /// A hit's approach speed, m/s.
+        speed: f32,
     }
 }
 

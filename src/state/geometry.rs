@@ -5,11 +5,13 @@
 //!
 //! | Shape | First quad | Then |
 //! |---|---|---|
-//! | hull | vertices, faces | each vertex; each face's plane, and its corners (a byte each) with their count |
+//! | hull | vertices, faces, volume | each vertex; each face's plane, and its corners (a byte each) with their count |
 //! | heightfield | cells along X and Z, marks, palette | the cell size; the heights; a mark byte per triangle |
 //! | mesh | BVH, parts, vertices, palette | the BVH's nodes; each part's corners, mark, `beyond` and triangle index |
 //!
 //! A palette entry is a material's friction, restitution, rules and rolling resistance. Offset zero means absent.
+//!
+//! The buffer also holds `Model::table`, since the kernels that read that have no binding to spare.
 
 use crate::Shape;
 use bytemuck::{Pod, cast, cast_slice, cast_slice_mut};
@@ -25,13 +27,15 @@ pub struct Geometry {
     starts: HashMap<[usize; 2], u64>,
     /// The length and start of each gap between entries.
     gaps: BTreeSet<(u64, u64)>,
+    /// The offset of `Model::table`, unless that is empty.
+    pub table: Option<u64>,
 }
 
 #[derive(Debug, Clone)]
 pub struct Allocation {
-    /// Holding the shape also stops another one from reusing its address, which is the key in `starts`.
+    /// Holding the shape also stops another one from reusing its address, which is the key in `starts`. The table has none.
     #[cfg_attr(not(feature = "gpu"), expect(dead_code))]
-    pub shape: Shape,
+    pub shape: Option<Shape>,
     quads: u64,
     users: usize,
 }
@@ -41,16 +45,26 @@ impl Geometry {
     pub fn acquire(&mut self, shape: &Shape, fresh: &mut Vec<u64>) -> u32 {
         let Some(identity) = identity(shape) else { return 0 };
         let start = self.starts.get(&identity).copied().unwrap_or_else(|| {
-            let quads = sections(shape).iter().sum();
-            let start = self.take_gap(quads).unwrap_or_else(|| self.quads());
-            self.entries.insert(start, Allocation { shape: shape.clone(), quads, users: 0 });
+            let start = self.allocate(Some(shape.clone()), sections(shape).iter().sum(), fresh);
             self.starts.insert(identity, start);
-            fresh.push(start);
             start
         });
         self.entries.entry(start).and_modify(|stored| stored.users += 1);
         // No device can hold more than 2³² quads, and the CPU back end does not use the offset.
         start as u32
+    }
+
+    /// Makes new room for a table that has changed.
+    pub fn renew_table(&mut self, quads: u64, fresh: &mut Vec<u64>) {
+        self.table.take().into_iter().for_each(|start| self.free(start));
+        self.table = (quads > 0).then(|| self.allocate(None, quads, fresh));
+    }
+
+    fn allocate(&mut self, shape: Option<Shape>, quads: u64, fresh: &mut Vec<u64>) -> u64 {
+        let start = self.take_gap(quads).unwrap_or_else(|| self.quads());
+        self.entries.insert(start, Allocation { shape, quads, users: 0 });
+        fresh.push(start);
+        start
     }
 
     fn take_gap(&mut self, quads: u64) -> Option<u64> {
@@ -65,12 +79,14 @@ impl Geometry {
         let Some(&start) = self.starts.get(&identity) else { return };
         let Some(stored) = self.entries.get_mut(&start) else { return };
         stored.users -= 1;
-        if stored.users > 0 {
-            return;
+        if stored.users == 0 {
+            self.starts.remove(&identity);
+            self.free(start);
         }
-        let end = start + stored.quads;
-        self.entries.remove(&start);
-        self.starts.remove(&identity);
+    }
+
+    fn free(&mut self, start: u64) {
+        let end = start + self.entries.remove(&start).map_or(0, |stored| stored.quads);
         let before = self.entries.range(..start).next_back().map_or(0, |(start, stored)| start + stored.quads);
         self.gaps.remove(&(start - before, before));
         if let Some((&after, _)) = self.entries.range(start..).next() {
@@ -118,7 +134,7 @@ pub fn encode(shape: &Shape) -> Vec<UVec4> {
     let mut quads = Vec::with_capacity(sections.iter().sum::<u64>() as usize);
     match shape {
         Shape::Hull(hull) => {
-            quads.push(UVec4::new(hull.0.points.len() as u32, hull.0.faces.len() as u32, 0, 0));
+            quads.push(UVec4::new(hull.0.points.len() as u32, hull.0.faces.len() as u32, hull.volume().to_bits(), 0));
             quads.extend(hull.0.points.iter().map(|point| cast::<_, UVec4>(point.extend(0.0))));
             for face in &hull.0.faces {
                 let [low, high]: [u32; 2] = cast(face.corners);

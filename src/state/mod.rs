@@ -7,6 +7,7 @@ mod collider;
 pub mod constraints;
 pub mod drawn;
 mod edit;
+mod edit_log;
 mod events;
 pub mod geometry;
 mod model;
@@ -14,23 +15,28 @@ mod narrow_phase;
 mod refinement;
 mod sleep;
 pub mod slots;
+mod volume;
 
 pub use crate::fault::{BLOWUP_SPEED, NOT_FINITE, OUT_OF_RANGE};
 pub use crate::geometry::Bounds;
 pub use crate::limits::{MAX_COORDINATE, MAX_SPEED, MAX_SPIN};
 pub use crate::material::{AVERAGE, GEOMETRIC_MEAN, MAXIMUM, MINIMUM, MULTIPLY, PRIORITY_STEP, RULE_BITS};
+pub use crate::material::{MATERIAL_ID_SHIFT, material_key};
 pub use crate::{constants::*, shape::kind::*};
 pub use adjacency::Adjacency;
 pub use edit::{Edit, Push, limit};
+pub use edit_log::{EditLog, LogMark};
 pub use model::{Changes, FeatureCounts, Model};
-pub use {body::*, ccd::*, collider::*, constraints::*, events::*, narrow_phase::*, refinement::*, sleep::*};
+pub use {
+    body::*, ccd::*, collider::*, constraints::*, events::*, narrow_phase::*, refinement::*, sleep::*, volume::*,
+};
 
 /// The WGSL declarations of the constants re-exported here, except those that belong to one kind of constraint.
 #[cfg(feature = "gpu")]
 pub fn constants_wgsl() -> String {
     let general = [crate::constants::wgsl, crate::fault::wgsl, crate::limits::wgsl, crate::material::wgsl];
     let shapes = [crate::shape::kind::wgsl, classes_wgsl];
-    let own = [body::wgsl, ccd::wgsl, collider::wgsl, row::wgsl, events::wgsl, narrow_phase::wgsl];
+    let own = [body::wgsl, ccd::wgsl, collider::wgsl, row::wgsl, events::wgsl, narrow_phase::wgsl, volume::wgsl];
     let islands = [refinement::wgsl, sleep::wgsl];
     general.iter().chain(&shapes).chain(&own).chain(&islands).map(|declare| declare()).collect()
 }

@@ -37,6 +37,10 @@ pub struct Model {
     pub path_nodes: Vec<PathNode>,
     /// The inverse mass of each welded body's weld group, or zero if the group is anchored. Characters use it to push.
     pub welded: BTreeMap<u32, f32>,
+    /// Sorted by `Volume::order`.
+    pub volumes: Vec<Volume>,
+    /// Friction and restitution, by `material_key`.
+    pub material_pairs: BTreeMap<u32, (f32, f32)>,
     pub features: FeatureCounts,
     /// Counts the calls that take steps, so that a step's events can be matched with the colliders that existed then.
     pub epoch: u64,
@@ -45,7 +49,7 @@ pub struct Model {
 /// How many bodies, colliders or joints use each optional feature. A step skips the work of a feature with a count of zero.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct FeatureCounts {
-    /// Colliders with restitution.
+    /// Colliders and pairs of materials with restitution.
     pub bouncy: usize,
     /// Spheres and capsules.
     pub round: usize,
@@ -53,9 +57,11 @@ pub struct FeatureCounts {
     pub convex: usize,
     /// Colliders that can roll, or that have a surface velocity.
     pub rolling: usize,
+    /// Colliders with a cap on their impulse.
+    pub capped: usize,
     /// Heightfields and meshes.
     pub surfaces: usize,
-    /// Sensors, and colliders with contact events enabled.
+    /// Sensors, and colliders with contact or hit events.
     pub reporting: usize,
     /// Dynamic bodies with a least number of substeps.
     pub min_substeps: usize,
@@ -105,6 +111,18 @@ impl Model {
         self.bodies.get(slot as usize).is_some_and(|body| body.kind == DYNAMIC)
     }
 
+    /// The length of `table` in quads.
+    pub fn table_quads(&self) -> u64 {
+        (self.volumes.len() * VOLUME_QUADS as usize + self.material_pairs.len()) as u64
+    }
+
+    /// The volumes and then the pairs of materials, as the `geometry` buffer holds them.
+    #[cfg(feature = "gpu")]
+    pub fn table(&self) -> Vec<glam::UVec4> {
+        let pair = |(&key, values): (&u32, &(f32, f32))| glam::uvec4(values.0.to_bits(), values.1.to_bits(), key, 0);
+        bytemuck::pod_collect_to_vec(&self.volumes).into_iter().chain(self.material_pairs.iter().map(pair)).collect()
+    }
+
     pub fn may_touch(&self, a: &Collider, b: &Collider, joint_caches: &[JointCache]) -> bool {
         a.may_touch(b) && !self.is_ignored(a.body, b.body, joint_caches)
     }
@@ -126,6 +144,7 @@ impl FeatureCounts {
             (&mut self.round, collider.kind != FREE && is_round(collider.shape)),
             (&mut self.convex, is_general_convex(collider.shape)),
             (&mut self.rolling, collider.rolling_radius > 0.0 || collider.surface != Vec3::ZERO),
+            (&mut self.capped, collider.kind != FREE && collider.is_capped()),
             (&mut self.surfaces, has_triangles(collider.shape)),
             (&mut self.reporting, collider.flags != 0),
         ] {
@@ -134,28 +153,30 @@ impl FeatureCounts {
     }
 }
 
+fn slots(count: usize) -> Vec<u32> {
+    (0..count as u32).collect()
+}
+
 impl Changes {
     /// Marks the whole model as changed, for a new back end.
     pub fn everything(model: &Model) -> Self {
-        let slots = |count: usize| (0..count as u32).collect();
-        let (bodies, colliders) = (slots(model.bodies.len()), slots(model.colliders.len()));
-        let geometry = model.geometry.entries.keys().copied().collect();
-        let (constraints, inputs) = (model.constraints.slots().map(|count| slots(count as usize)), ByKind::default());
-        let ([members, articulations, moving, ignored], statics) = ([true; 4], slots(model.statics.node_count()));
-        let path_nodes = Some(0);
+        let mut changes = Self::default();
+        changes.mark_all_that_moves(model);
+        (changes.bodies, changes.colliders) = (slots(model.bodies.len()), slots(model.colliders.len()));
         Self {
-            bodies,
-            colliders,
-            constraints,
-            inputs,
-            members,
-            articulations,
-            path_nodes,
-            geometry,
-            statics,
-            moving,
-            ignored,
+            geometry: model.geometry.entries.keys().copied().collect(),
+            statics: slots(model.statics.node_count()),
+            ..changes
         }
+    }
+
+    /// Marks the moving colliders and every constraint as changed.
+    pub fn mark_all_that_moves(&mut self, model: &Model) {
+        self.colliders.extend(model.moving_colliders.iter());
+        (self.constraints, self.inputs) =
+            (model.constraints.slots().map(|count| slots(count as usize)), ByKind::default());
+        [self.members, self.articulations, self.moving, self.ignored] = [true; 4];
+        self.path_nodes = Some(0);
     }
 
     pub fn clear(&mut self) {
@@ -258,7 +279,7 @@ impl Dimensions {
 }
 
 impl Collider {
-    /// Builds a collider's record. The caller sets `revision`, `data` and `pieces`.
+    /// Builds a collider's record. The caller sets `revision`, `data`, `pieces` and `next`.
     pub fn new(desc: &ColliderDesc, piece: &Part, body_slot: u32, body: &Body) -> Self {
         let (dims, position) = (Dimensions::of(&piece.shape), middle_of(piece));
         Self {
@@ -272,7 +293,11 @@ impl Collider {
             friction: desc.material.friction,
             restitution: desc.material.restitution,
             rules: desc.material.rules(),
-            flags: if desc.sensor { SENSOR } else { desc.contact_events.map_or(0, |_| REPORTS_CONTACTS) },
+            flags: if desc.sensor {
+                SENSOR
+            } else {
+                desc.contact_events.or(desc.hit_events).map_or(0, |_| REPORTS_CONTACTS)
+            },
             shape: dims.shape,
             kind: body.kind,
             size: dims.size(),
@@ -286,6 +311,10 @@ impl Collider {
             rolling_resistance: desc.material.rolling_resistance,
             rolling_radius: if dims.shape == SPHERE || is_roller(dims.shape) { dims.radius + dims.half.x } else { 0.0 },
             pieces: 1,
+            one_way: desc.one_way.map_or(0, |direction| pack_direction(desc.rotation * direction.normalize())),
+            max_impulse: desc.max_impulse.unwrap_or(HUGE),
+            hit_speed: desc.hit_events.unwrap_or(HUGE),
+            next: NONE,
             margin: MARGIN * (dims.size().min(MAX_SLENDERNESS * dims.half_width()) * (1.0 / FULL_SIZE)).min(1.0),
         }
     }

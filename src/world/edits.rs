@@ -3,7 +3,7 @@
 use super::World;
 use super::colliders::ColliderIds;
 use super::registry::{Checked, Entry};
-use crate::state::{Edit, NONE, Push};
+use crate::state::{Edit, Model, NONE, Push, STATIC, Volume};
 use crate::{BodyDesc, BodyHandle, BodyKind, Error, LockedAxes, Mass, Result, limits};
 use glam::{Quat, Vec3};
 
@@ -44,6 +44,7 @@ impl World {
         self.targets.remove(body.slot);
         self.watched = None;
         self.engine.edit(body.slot, Edit::Stop);
+        self.wake_after_stale_volume();
         #[cfg(feature = "gpu")]
         self.stage.iter_mut().for_each(|stage| stage.vacate(body.slot));
         Ok(())
@@ -59,7 +60,7 @@ impl World {
         if self.kind(body)? == BodyKind::Static {
             self.edit_desc(body, |desc| desc.position = position)?;
         }
-        self.trees.note_placement();
+        self.note_teleport(body);
         self.engine.edit(body.slot, Edit::Position(position));
         Ok(())
     }
@@ -70,9 +71,28 @@ impl World {
         if self.kind(body)? == BodyKind::Static {
             self.edit_desc(body, |desc| desc.rotation = rotation)?;
         }
-        self.trees.note_placement();
+        self.note_teleport(body);
         self.engine.edit(body.slot, Edit::Rotation(rotation));
         Ok(())
+    }
+
+    fn note_teleport(&mut self, body: BodyHandle) {
+        self.trees.note_placement();
+        let Model { volumes, colliders, bodies, .. } = &self.registry.model;
+        let is_own = |volume: &Volume| colliders[volume.collider as usize].body == body.slot;
+        self.registry.has_stale_volume |= bodies[body.slot as usize].kind != STATIC && volumes.iter().any(is_own);
+        self.wake_after_stale_volume();
+    }
+
+    /// Only the back end knows what lies where a volume was.
+    fn wake_after_stale_volume(&mut self) {
+        if std::mem::take(&mut self.registry.has_stale_volume) {
+            self.wake_all();
+        }
+    }
+
+    pub(super) fn wake_all(&mut self) {
+        self.registry.model.moving_bodies.iter().for_each(|slot| self.engine.edit(slot, Edit::Wake));
     }
 
     /// Teleports a body, as [`set_position`](Self::set_position) and [`set_rotation`](Self::set_rotation) do together.
@@ -216,6 +236,7 @@ impl World {
         if self.registry.store(body.slot, checked) {
             self.engine.edit(body.slot, Edit::Wake);
         }
+        self.wake_after_stale_volume();
         let record = &self.registry.model.bodies[body.slot as usize];
         if record.locks != locks {
             self.engine.edit(body.slot, Edit::Restrict(record.free_linear(), record.free_angular()));

@@ -17,8 +17,9 @@ impl World {
     /// [`render_buffers`](Self::render_buffers). With zero steps it only applies the edits. This never waits, unless
     /// the device is 256 recordings behind or a kernel is [yet to be compiled](Backend::compile_kernels).
     ///
-    /// Submit the encoder to the back end's queue, and then call [`Recorded::submitted`]. Until then, a call that would
-    /// wait for these steps gets [`Error::Unsubmitted`]. You may record again in the meantime.
+    /// Submit the encoder to the back end's queue, and then call [`Recorded::submitted`]. In the meantime you may record
+    /// again, edit and read, but [`step`](Self::step) gets [`Error::Unsubmitted`]. On a GPU, a call that waits for these
+    /// steps submits them itself. The encoder then skips them, and all its passes see the newest state.
     ///
     /// The CPU back end takes the steps now, and records only the upload of their result.
     ///
@@ -174,8 +175,6 @@ impl World {
             return Err(Error::NoDevice);
         };
         let mut gpu = lock(gpu);
-        // The first wait rejects unsubmitted steps before anything is queued. After the second, no replay is pending.
-        gpu.wait()?;
         gpu.add_steps(&self.registry.model, &mut self.registry.changes, &self.settings, 0, Vec::new())?;
         gpu.wait()?;
         let hits = cast_now(context, &gpu, rays, &self.batch_filter(filter))?;

@@ -47,7 +47,7 @@ impl Engine {
     }
 
     pub fn edit(&mut self, slot: u32, edit: Edit) {
-        on_either!(self, cpu => cpu.motion.apply(slot, &edit), gpu => gpu.edit(slot, edit))
+        on_either!(self, cpu => cpu.edit(slot, &edit), gpu => gpu.edit(slot, edit))
     }
 
     /// Clears `changes` once the back end has taken them in. A GPU only queues the step, until [`send`](Self::send).
@@ -103,9 +103,9 @@ impl Engine {
         on_either!(self, _ => (), gpu => gpu.poll())
     }
 
-    /// Returns the events that have arrived, and the epoch of the oldest step whose events have not.
-    pub fn take_event_buffers(&mut self) -> (Vec<StepEvents>, Option<u64>) {
-        on_either!(self, cpu => (std::mem::take(&mut cpu.event_buffers), None), gpu => gpu.take_event_buffers())
+    /// Returns the events that have arrived, the step up to which all have, and the epoch of the next one, if any.
+    pub fn take_event_buffers(&mut self) -> (Vec<StepEvents>, u64, Option<u64>) {
+        on_either!(self, cpu => (std::mem::take(&mut cpu.event_buffers), cpu.steps(), None), gpu => gpu.take_event_buffers())
     }
 
     pub fn carried(&self) -> Result<Carried> {

@@ -1,10 +1,13 @@
 //! Turns the back ends' raw events, which name slots, into users' events.
 
 use super::World;
+use super::hits::OpenHits;
 use super::owners::Owners;
 use super::registry::Registry;
 use crate::event::*;
-use crate::state::{BEGIN_REPORTED, RawBreak, RawEvent, SENSOR, STILL_TOUCHING, StepEvents, pair_key};
+use crate::state::{
+    BEGIN_REPORTED, BODY_FAILED, HIT, JOINT_BROKE, RawBreak, RawEvent, SENSOR, STILL_TOUCHING, StepEvents, pair_key,
+};
 use crate::{BodyHandle, Fault, JointHandle, Result};
 use bytemuck::Zeroable;
 use glam::Vec3;
@@ -17,6 +20,7 @@ pub struct Journal {
     /// The open pair that each two touching pieces belong to, by the `pair_key` of their slots.
     pub pieces: HashMap<u64, PairId>,
     pub open: HashMap<PairId, OpenPair>,
+    pub hits: OpenHits,
 }
 
 /// Identifies a pair of users' colliders.
@@ -46,7 +50,8 @@ impl Journal {
     pub fn read_events(&mut self, mut events: StepEvents, registry: &Registry) {
         self.read_breaks(&events, registry);
         self.read_faults(&events, registry);
-        events.raw_events.retain(|event| event.as_break().is_none() && event.as_fault().is_none());
+        self.hits.read(&events, &registry.owners, &mut self.events.hits);
+        events.raw_events.retain(|event| event.flags & (JOINT_BROKE | BODY_FAILED | HIT) == 0);
         self.read(events, &registry.owners);
     }
 
@@ -153,8 +158,8 @@ impl ContactEvent {
         if from.body == self.colliders[0].body { normal } else { -normal }
     }
 
-    /// Merges in another piece's event from the same step, weighted by impulse.
-    fn merge(&mut self, other: &Self) {
+    /// Merges in another event of the same pair, weighted by impulse.
+    pub(super) fn merge(&mut self, other: &Self) {
         self.impulse += other.impulse;
         let weight = if self.impulse > 0.0 { other.impulse / self.impulse } else { 0.5 };
         self.point = self.point.lerp(other.point, weight);
@@ -205,8 +210,9 @@ impl World {
     }
 
     pub(super) fn read_event_buffers(&mut self) {
-        let (event_buffers, oldest_awaited) = self.engine.take_event_buffers();
+        let (event_buffers, last_read, oldest_awaited) = self.engine.take_event_buffers();
         event_buffers.into_iter().for_each(|event_buffer| self.journal.read_events(event_buffer, &self.registry));
+        self.journal.hits.end_before(last_read, &mut self.journal.events.hits);
         let oldest = oldest_awaited.unwrap_or(self.registry.model.epoch);
         self.registry.owners.forget_before(oldest);
         self.registry.removed_bodies.retain(|&(_, until), _| until > oldest);

@@ -1,5 +1,6 @@
 //! [`World`]: its construction, settings and step. The submodules hold the rest of its methods.
 
+mod checkpoint;
 mod colliders;
 mod constraints;
 mod deviations;
@@ -10,6 +11,7 @@ mod embed;
 mod engine;
 mod events;
 mod geometries;
+mod hits;
 #[cfg(feature = "gpu")]
 mod kernels;
 mod lines;
@@ -24,17 +26,19 @@ mod queries;
 mod read;
 mod recovery;
 mod registry;
+mod rules;
 mod seams;
 mod snapshot;
 mod statics;
 mod targets;
 
+pub use checkpoint::Checkpoint;
 pub use deviations::{Amount, Deviation, Subject};
 pub use diagnosis::Diagnosis;
 pub use lines::{LineVertex, Overlays};
 pub use read::{Contact, ContactPoint};
 
-use crate::state::{Carried, Changes, Edit, drawn::BodyPose};
+use crate::state::{Carried, Changes, drawn::BodyPose};
 use crate::{Backend, BodyHandle, Error, Penalty, Result, Settings, Stats, Watch};
 use engine::Engine;
 use registry::Registry;
@@ -159,7 +163,7 @@ impl World {
         settings.penalty.iter().try_for_each(|penalty| penalty.check(bodies(), settings.substep()))?;
         let dynamics = |settings: &Settings| (settings.gravity, settings.solver, settings.penalty);
         if dynamics(&settings) != dynamics(&self.settings) || (self.settings.sleep && !settings.sleep) {
-            self.registry.model.moving_bodies.iter().for_each(|slot| self.engine.edit(slot, Edit::Wake));
+            self.wake_all();
         }
         self.settings = settings;
         Ok(())

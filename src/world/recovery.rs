@@ -42,7 +42,7 @@ impl World {
     /// ```
     ///
     /// # Errors
-    /// If `backend` is lost too or cannot run the world's solver, or while steps on a working device are unsubmitted.
+    /// If `backend` is lost too or cannot run the world's solver.
     pub fn recover(&mut self, backend: &Backend) -> Result<u64> {
         check_solver(&self.settings, backend)?;
         #[cfg(feature = "gpu")]
@@ -53,6 +53,7 @@ impl World {
         // The first try may only return an earlier error that had not been reported yet.
         let carried = match self.engine.carried().or_else(|_| self.engine.carried()) {
             Ok(carried) => carried,
+            // The host has called an encoder submitted, and may yet submit it.
             Err(Error::Unsubmitted) => return Err(Error::Unsubmitted),
             Err(_) => self.fall_back(),
         };
@@ -78,6 +79,7 @@ impl World {
             carried.motion.apply(slot, &Edit::Position(pose.position));
             carried.motion.apply(slot, &Edit::Rotation(pose.rotation));
         }
+        self.journal.hits.end_before(u64::MAX, &mut self.journal.events.hits);
         let begun = carried.manifolds.iter().filter(|manifold| manifold.state & BEGIN_REPORTED != 0);
         self.journal.end_all_but(&begun.map(|manifold| manifold.key()).collect(), self.steps() + 1);
         for manifold in carried.manifolds.iter_mut().filter(|manifold| !self.journal.has_begun(manifold.key())) {

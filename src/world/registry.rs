@@ -5,8 +5,10 @@ use super::constraints::{self, ConstraintRegistry};
 use super::owners::Owners;
 use super::statics::Statics;
 use crate::mass::Principal;
-use crate::state::{Body, Changes, Collider, EDITS, FREE, KINEMATIC, Model, NONE, Pose, REPLACEMENT, SENSOR, STATIC};
-use crate::state::{drawn::Instances, geometry::identity};
+use crate::state::{
+    Body, Changes, Collider, DYNAMIC, EDITS, FREE, KINEMATIC, Model, NONE, Pose, REPLACEMENT, SENSOR, STATIC,
+};
+use crate::state::{EditLog, Volume, drawn::Instances, geometry::identity};
 use crate::{BodyDesc, BodyHandle, BodyKind, ColliderRef, Error, Part, Result, Shape, limits};
 use bytemuck::Zeroable;
 use std::collections::BTreeMap;
@@ -21,6 +23,8 @@ pub const LOWERED_TO_ZERO: f32 = -1.0;
 pub struct Registry {
     pub model: Model,
     pub changes: Changes,
+    pub body_edits: EditLog,
+    pub collider_edits: EditLog,
     pub instances: Instances,
     pub owners: Owners,
     pub constraints: ConstraintRegistry,
@@ -30,6 +34,8 @@ pub struct Registry {
     /// The numbers of writes to static and to moving colliders. Queries use them as cache keys for their BVHs.
     pub static_writes: u64,
     pub moving_writes: u64,
+    /// Whether a volume has changed or gone. What slept in it must wake.
+    pub has_stale_volume: bool,
     pub slots: Vec<Slot>,
     pub free_bodies: Vec<u32>,
     pub free_colliders: Vec<u32>,
@@ -125,17 +131,21 @@ impl Registry {
     }
 
     pub fn remove(&mut self, handle: BodyHandle) -> Result<()> {
-        let (entry, slot) = (self.get(handle)?, handle.slot);
-        let (colliders, user_data) = (entry.colliders.clone(), entry.desc.user_data);
+        let (user_data, slot) = (self.get(handle)?.desc.user_data, handle.slot);
         self.removed_bodies.entry((slot, self.model.epoch)).or_insert((handle, user_data));
-        self.free(&colliders);
-        self.slots[slot as usize] = Slot { generation: handle.generation.wrapping_add(1), entry: None };
-        self.write_body(slot, Body::zeroed());
+        self.vacate(slot, handle.generation.wrapping_add(1));
         constraints::body_changed(self, slot, false);
         let filters: Vec<_> = self.model.ignored.range([slot, 0, 0]..=[slot, NONE, NONE]).copied().collect();
         filters.into_iter().for_each(|[a, b, joint]| _ = self.ignore([a, b], joint, false));
         self.free_bodies.push(slot);
         Ok(())
+    }
+
+    /// Empties a body's slot, and frees those of its colliders.
+    pub fn vacate(&mut self, slot: u32, generation: u32) {
+        let old = std::mem::replace(&mut self.slots[slot as usize], Slot { generation, entry: None });
+        self.free(&old.entry.map(|entry| entry.colliders).unwrap_or_default());
+        self.write_body(slot, Body::zeroed());
     }
 
     /// Adds or removes a pair's collision filter, owned by a joint or (`NONE`) by the user. Returns whether it changed.
@@ -164,7 +174,8 @@ impl Registry {
 
         let solid = pieces.iter().filter(|(index, _)| !desc.colliders[*index as usize].sensor);
         let (before, body) = (self.model.bodies[slot as usize], Body::new(&desc, mass, solid.map(|(_, piece)| piece)));
-        let body = Body { jointed: before.jointed, ..body };
+        let listed = |index: usize| colliders.get(index).copied().filter(|_| body.kind == DYNAMIC).unwrap_or(NONE);
+        let body = Body { jointed: before.jointed, first_collider: listed(0), ..body };
         for joint in self.constraints.joints.of_body(slot).filter(|_| body.kind != before.kind).collect::<Vec<_>>() {
             self.mark_stale(self.model.constraints.joints[joint as usize]);
         }
@@ -173,13 +184,13 @@ impl Registry {
         }
         let inertial = |b: &Body| (b.kind, b.inverse_mass, b.inverse_inertia, b.axes, b.center, b.locks, b.disabled);
         let has_new_mass = inertial(&before) != inertial(&body);
-        let geometry = |c: &Collider| (c.position, c.rotation, c.half, c.radius, c.shape);
+        let geometry = |c: &Collider| (c.position, c.rotation, c.half, c.radius, c.shape, c.one_way);
         let mut counts = vec![0; desc.colliders.len()];
         pieces.iter().for_each(|&(index, _)| counts[index as usize] += 1);
-        for (&collider_slot, (index, piece)) in colliders.iter().zip(pieces) {
+        for ((&collider_slot, (index, piece)), next) in colliders.iter().zip(pieces).zip((1..).map(listed)) {
             let (old, collider) = (self.model.colliders[collider_slot as usize], &desc.colliders[index as usize]);
             let mut new = Collider::new(collider, &piece, slot, &body);
-            (new.revision, new.data, new.pieces) = (old.revision, old.data, counts[index as usize]);
+            (new.revision, new.data, new.pieces, new.next) = (old.revision, old.data, counts[index as usize], next);
             let (body_data, collider_data) = (desc.user_data, collider.user_data);
             let owner = ColliderRef { body: self.handle(slot), index, body_data, collider_data, id: ids.of(index) };
             // An equal shape does not count as a replacement: a restored world has its own copies of the user's shapes.
@@ -197,7 +208,12 @@ impl Registry {
                 new.revision = old.revision / EDITS * EDITS + old.revision.wrapping_add(1) % EDITS;
             }
             self.owners.set(collider_slot, (owner, collider.sensor), self.model.epoch);
-            if new != old || (moved && new.kind == STATIC) {
+            let volume =
+                collider.volume.as_ref().map(|volume| Volume::new(collider_slot, volume, piece.shape.middle()));
+            if self.set_volume(collider_slot, volume, moved || new != old)
+                || new != old
+                || (moved && new.kind == STATIC)
+            {
                 self.write_collider(collider_slot, new, piece.shape.clone());
             }
             self.instances.set(collider_slot, &self.model.colliders[collider_slot as usize], &piece, desc.user_data);
@@ -205,8 +221,40 @@ impl Registry {
         if body.kind != STATIC && changes(self) > changes_before {
             self.update_body_seams(&colliders);
         }
+        self.body_edits.push(slot);
         self.slots[slot as usize].entry = Some(Entry { desc, mass, colliders, ids });
         constraints::body_changed(self, slot, has_new_mass) | (changes(self) > changes_before)
+    }
+
+    /// Sets the volume of a collider, which may itself have changed. Returns whether the volume's record differs.
+    fn set_volume(&mut self, slot: u32, new: Option<Volume>, has_changed: bool) -> bool {
+        let Model { volumes, colliders, .. } = &mut self.model;
+        let is_own = |volume: &Volume| volume.collider == slot;
+        let old =
+            (colliders[slot as usize].flags & SENSOR != 0).then(|| volumes.iter().copied().find(is_own)).flatten();
+        self.has_stale_volume |= old.is_some() && (has_changed || old != new);
+        if old != new {
+            volumes.retain(|volume| !is_own(volume));
+            new.into_iter().for_each(|new| volumes.insert(volumes.partition_point(|it| it.order() < new.order()), new));
+            self.renew_table();
+        }
+        old != new
+    }
+
+    /// Sets or clears the values of the pair of materials with this key. Returns whether they differ.
+    pub fn set_material_pair(&mut self, key: u32, new: Option<(f32, f32)>) -> bool {
+        let Model { material_pairs, features, .. } = &mut self.model;
+        let old = material_pairs.remove(&key);
+        material_pairs.extend(new.map(|new| (key, new)));
+        let bounces =
+            |values: Option<(f32, f32)>| usize::from(values.is_some_and(|(_, restitution)| restitution > 0.0));
+        features.bouncy = features.bouncy + bounces(new) - bounces(old);
+        self.renew_table();
+        old != new
+    }
+
+    pub fn renew_table(&mut self) {
+        self.model.geometry.renew_table(self.model.table_quads(), &mut self.changes.geometry);
     }
 
     /// Sets a restored body's minimum substeps.
@@ -243,6 +291,7 @@ impl Registry {
 
     fn free(&mut self, colliders: &[u32]) {
         for &slot in colliders {
+            self.set_volume(slot, None, true);
             let revision = self.model.colliders[slot as usize].revision.wrapping_add(REPLACEMENT);
             self.write_collider(slot, Collider { revision, ..Collider::zeroed() }, NO_SHAPE);
             self.instances.remove(slot);
@@ -250,12 +299,13 @@ impl Registry {
         }
     }
 
-    fn write_body(&mut self, slot: u32, body: Body) {
+    pub fn write_body(&mut self, slot: u32, body: Body) {
         let old = std::mem::replace(&mut self.model.bodies[slot as usize], body);
         let count = &mut self.model.features.min_substeps;
         *count = *count + usize::from(body.min_substeps > 0) - usize::from(old.min_substeps > 0);
         self.changes.moving |= self.model.moving_bodies.set(slot, body.kind > STATIC);
         self.changes.bodies.push(slot);
+        self.body_edits.push(slot);
     }
 
     fn write_collider(&mut self, slot: u32, mut new: Collider, shape: Shape) {
@@ -269,6 +319,7 @@ impl Registry {
         changes.moving |= model.moving_colliders.set(slot, new.kind > STATIC);
         changes.moving |= model.kinematic_colliders.set(slot, new.kind == KINEMATIC);
         changes.colliders.push(slot);
+        self.collider_edits.push(slot);
         self.static_writes += u64::from(old.kind == STATIC || new.kind == STATIC);
         self.moving_writes += u64::from(old.kind.max(new.kind) > STATIC);
         self.statics.stale.extend((old.kind == STATIC || new.kind == STATIC).then_some(slot));

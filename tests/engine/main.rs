@@ -5,10 +5,12 @@ mod support;
 
 mod broad_phase;
 mod ccd;
+mod character_hits;
 mod characters;
 #[cfg(feature = "cli")]
 mod cli;
 mod constraints;
+mod contact_rules;
 #[cfg(feature = "gpu")]
 #[path = "../../src/bin/tumble3d/cross_check.rs"]
 mod cross_check;
@@ -19,6 +21,7 @@ mod cross_checks;
 mod difference;
 mod events;
 mod faults;
+mod hits;
 mod io;
 mod islands;
 mod layers;
@@ -36,4 +39,5 @@ mod spring;
 mod variations;
 #[cfg(feature = "viewer")]
 mod viewer;
+mod volumes;
 mod world;

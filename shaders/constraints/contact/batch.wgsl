@@ -38,9 +38,10 @@ fn after_quads(quads: u32) -> u32 {
 }
 
 // The quads of a constraint's extras, which follow any turning records. Only a world with rolling friction, surface
-// velocities or penalty contact has them. The first holds the last three fields of `Frame`.
+// velocities, caps or penalty contact has them. The first holds the last three fields of `Frame`.
 const FRAME_EXTRAS = 0u;
-// The rolling friction impulse about each tangent. It is used only where `rolling_arm` is positive.
+// The rolling friction impulse about each tangent. It is used only where `rolling_arm` is positive. In a world with
+// caps, the cap on the normal impulse in a substep follows.
 const ROLLING = 1u;
 const_assert ROLLING + 1u == EXTRA_QUADS;
 

@@ -135,7 +135,7 @@ fn setback_at(row: u32) -> f32 {
     var first_hit = 1.0;
     for (var sample = 0u; sample < count; sample++) {
         let other = obstacle_at(sampled_link(span, sample));
-        if other.collider == own.collider && (other.is_heavy || base_of(other).x < NO_POINT) {
+        if other.collider == own.collider && manifolds[other.manifold].restitution >= 0.0 && (other.is_heavy || base_of(other).x < NO_POINT) {
             holding |= 1u << sample;
             first_hit = min(first_hit, select(1.0, order_of(other), other.gap >= 0.0));
         }

@@ -131,7 +131,7 @@ fn prepare_contacts(thread: Thread) {
     }
     let parts = parts_of(constraint);
     if params.bouncy != 0u {
-        prepare_hit(constraint, frame, manifold.restitution, max(-manifold.steady_force, 0.0), parts);
+        prepare_hit(constraint, frame, max(manifold.restitution, 0.0), max(-manifold.steady_force, 0.0), parts);
     }
     let inverse_mass = effective_masses(&frame, parts);
     frame.others = select(0.0, parts - 1.0, params.penalty_stiffness > 0.0);
@@ -157,8 +157,11 @@ fn prepare_contacts(thread: Thread) {
     }
     contact_states_mut[state_at(constraint, FRICTION)] = vec4f(friction_impulse, steady_or_damping);
     var total = total_of(frame, impulses);
+    if frame.rolling_arm > 0.0 || params.capped != 0u {
+        let max_force = select(HUGE, -manifold.restitution / (parts * params.time_step), manifold.restitution < 0.0);
+        contact_states_mut[extra_at(constraint, ROLLING)] = vec4f(torque.xy, max_force * substep(), 0.0);
+    }
     if frame.rolling_arm > 0.0 {
-        contact_states_mut[extra_at(constraint, ROLLING)] = vec4f(torque.xy, 0.0, 0.0);
         total += vec3f(0.0, torque.xy);
     }
     var applied = impulses_of(frame, total, friction_impulse);

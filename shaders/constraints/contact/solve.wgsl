@@ -38,7 +38,7 @@ fn solve_contact(constraint: u32, unclaimed: Frame, velocities: Sides, first: bo
     if params.penalty_stiffness > 0.0 {
         let gains = gains_of(frame, penalty_damping_in(warm.friction));
         warm.gaps = select(gaps, hide_new_depth(gains, gaps, opening, warm.impulses), first);
-        impulses = penalty_impulses(gains, frame.live, warm.gaps, opening);
+        impulses = within_cap(constraint, penalty_impulses(gains, frame.live, warm.gaps, opening));
         set_state_quad(constraint, IMPULSES, impulses);
     } else {
         var bounce = 0.0;
@@ -51,7 +51,7 @@ fn solve_contact(constraint: u32, unclaimed: Frame, velocities: Sides, first: bo
         }
         restart(constraint, frame, normal_part, max(bounce, 0.0), bouncing, &warm);
         var rates = rates_of(frame, warm.velocity);
-        impulses = solve_points(frame, warm.gaps, warm.impulses, &rates);
+        impulses = within_cap(constraint, solve_points(frame, warm.gaps, warm.impulses, &rates));
         set_state_quad(constraint, IMPULSES, impulses);
         if params.bouncy != 0u {
             impulses += bounce_in_substep(constraint, frame, warm.impulses, impulses, opening, rates, bouncing, &claims);
@@ -63,16 +63,26 @@ fn solve_contact(constraint: u32, unclaimed: Frame, velocities: Sides, first: bo
     var total = total_of(frame, impulses);
     var change = total_of(frame, impulses - warm.impulses);
     if frame.rolling_arm > 0.0 {
-        let old = contact_states_mut[extra_at(constraint, ROLLING)].xy;
-        let rolling_impulse = solve_rolling(frame, (warm.velocity + times(frame.normal_block, change)).yz, max(total.x, 0.0), old);
-        contact_states_mut[extra_at(constraint, ROLLING)] = vec4f(rolling_impulse, 0.0, 0.0);
+        let old = contact_states_mut[extra_at(constraint, ROLLING)];
+        let rolling_impulse = solve_rolling(frame, (warm.velocity + times(frame.normal_block, change)).yz, max(total.x, 0.0), old.xy);
+        contact_states_mut[extra_at(constraint, ROLLING)] = vec4f(rolling_impulse, old.zw);
         total += vec3f(0.0, rolling_impulse);
-        change += vec3f(0.0, rolling_impulse - old);
+        change += vec3f(0.0, rolling_impulse - old.xy);
     }
     let tangent_part = predicted.tangent_part + (change * frame.normal_to_tangent + vec3f(frame.surface, 0.0));
     let friction_impulse = solve_friction(frame, tangent_part, impulses, warm.friction.xyz);
     set_state_quad(constraint, FRICTION, vec4f(friction_impulse, warm.friction.w));
     return impulses_in_world(constraint, frame, substep(), total, friction_impulse, claims);
+}
+
+// Scales the points' impulses down to their cap.
+fn within_cap(constraint: u32, impulses: vec4f) -> vec4f {
+    if params.capped == 0u {
+        return impulses;
+    }
+    let most = contact_states_mut[extra_at(constraint, ROLLING)].z;
+    let total = dot(impulses, vec4f(1.0));
+    return impulses * select(1.0, most / total, total > most);
 }
 
 // Solves the normal rows, and updates each point's separating velocity on the split masses.

@@ -135,7 +135,7 @@ fn add_up(first: u32, origin: vec3f, center: vec3f) -> WeldGroup {
         let mass = 1.0 / body.inverse_mass;
         let own = world_inertia(body, poses[slot].rotation);
         inertia += own + (AXES_OF_WORLD * square(shift) - mat3x3f(shift * shift.x, shift * shift.y, shift * shift.z)) * mass;
-        sums += vec4f(mass, 1.0 / largest(body.inverse_inertia), vec2f(body.linear_damping, body.angular_damping) * mass);
+        sums += vec4f(mass, 1.0 / largest(body.inverse_inertia), vec2f(body.linear_damping + forces[slot].weight, body.angular_damping + forces[slot].tension) * mass);
         group.body.jointed = max(group.body.jointed, body.jointed);
         let extra = (velocities[slot].linear - velocity - cross(spin, shift)) * mass;
         momentum += Six(extra, own * (velocities[slot].angular - spin) + cross(shift, extra));

@@ -31,9 +31,9 @@ fn start_reaction(number: u32) {
     let linear = solver_bodies_mut[body_at(slot, VELOCITY)].xyz;
     let turn = solver_bodies_mut[body_at(slot, TURN)];
     let rotation = poses[slot].rotation;
-    let gain = (linear - velocities[slot].linear) / params.time_step + linear * body.linear_damping - params.gravity * body.gravity_scale;
+    let gain = (linear - velocities[slot].linear) / params.time_step + linear * (body.linear_damping + forces[slot].weight) - params.gravity * body.gravity_scale;
     let momentum = world_inertia(body, compose(turn, rotation)) * solver_bodies_mut[body_at(slot, VELOCITY + 1u)].xyz;
-    let torque = (momentum - world_inertia(body, rotation) * velocities[slot].angular) / params.time_step + momentum * body.angular_damping;
+    let torque = (momentum - world_inertia(body, rotation) * velocities[slot].angular) / params.time_step + momentum * (body.angular_damping + forces[slot].tension);
     let anchor = rotate(rotation, members[number].anchor - body.center);
     reactions_mut[number] = Reaction(
         spatial(gain / body.inverse_mass - forces[slot].linear, torque - forces[slot].angular),

@@ -34,7 +34,10 @@ impl Loss {
 pub fn loss(step: Step<'_>, motion: &Motion, side: Side<'_>, end: &Pose, other: Side<'_>) -> Loss {
     let [straight, turned] = [side.collider.center, side.collider.position].map(|point| shift(side.pose, end, point));
     let min_travel = min_travel(side);
-    if other.collider.flags & SENSOR != 0 || !step.model.may_touch(side.collider, other.collider, &motion.caches.joints)
+    let is_capped = side.collider.is_capped() || other.collider.is_capped();
+    if other.collider.flags & SENSOR != 0
+        || is_capped
+        || !step.model.may_touch(side.collider, other.collider, &motion.caches.joints)
     {
         return Loss::default();
     }
@@ -50,6 +53,9 @@ pub fn loss(step: Step<'_>, motion: &Motion, side: Side<'_>, end: &Pose, other: 
     }
     let carry = shift(&motion.previous[side.collider.body as usize], side.pose, side.collider.position);
     let is_jointed = step.model.bodies[side.collider.body as usize].jointed != 0 && other.collider.kind == STATIC;
+    let blocks = |normal: Vec3| {
+        other.collider.blocks(other.pose.rotation, normal) && side.collider.blocks(side.pose.rotation, -normal)
+    };
     let other = other.place_all(Vec3A::from(other.pose.position - side.pose.position) + other.center() - side.center());
     let lost = |path: Vec3| {
         let travel = Vec3A::from(path);
@@ -58,7 +64,7 @@ pub fn loss(step: Step<'_>, motion: &Motion, side: Side<'_>, end: &Pose, other: 
         let [sagitta, outwards] = [turn.cross(2.0 * path + carry) * 0.125, carry.cross(turn)].map(Vec3A::from);
         let is_hit = |normal: Vec3A| {
             let is_chord = normal.dot(sagitta) > min_travel && normal.dot(outwards).min(sagitta.dot(outwards)) > 0.0;
-            normal.dot(other.up()) >= -ANGULAR_SLOP && !is_chord
+            normal.dot(other.up()) >= -ANGULAR_SLOP && !is_chord && blocks(normal.into())
         };
         other.search((b, CORE_SCALE), travel, 0.0, &mut |part| {
             let a = other.part(part, b.position, reach).0.near(b.position, reach);

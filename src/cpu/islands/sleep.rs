@@ -21,6 +21,7 @@ pub struct Forest {
 }
 
 /// A body's `sleep_timer` after it `moved` in a step. A moving body with no `links` stays awake, to keep its momentum.
+/// A fluid counts as one.
 pub fn sleep_timer_after(
     step: Step<'_>,
     body: &Body,

@@ -188,7 +188,7 @@ impl<'a> Pair<'a> {
 
     /// Combines the colliders' materials, flags and surface velocities into a manifold.
     #[inline(always)]
-    pub fn combine_materials(&self, manifold: &mut Manifold, begun: u32) {
+    pub fn combine_materials(&self, model: &Model, manifold: &mut Manifold, begun: u32) {
         let (a, b) = (self.a.collider, self.b.collider);
         let own =
             if has_triangles(a.shape) { self.a.shape.surface().and_then(|s| s.material(manifold.part)) } else { None };
@@ -196,6 +196,10 @@ impl<'a> Pair<'a> {
         let rule = |shift: u32| [(rules >> shift) % (1 << RULE_BITS), (b.rules >> shift) % (1 << RULE_BITS)];
         manifold.friction = combine(rule(0), GEOMETRIC_MEAN, friction, b.friction);
         manifold.restitution = combine(rule(RULE_BITS), MAXIMUM, restitution, b.restitution);
+        let ids = [rules, b.rules].map(|rules| rules >> MATERIAL_ID_SHIFT);
+        if let Some(&values) = model.material_pairs.get(&material_key(ids)) {
+            (manifold.friction, manifold.restitution) = values;
+        }
         let least = if a.kind == DYNAMIC && b.kind == DYNAMIC { MIN_ROLLING_RESISTANCE } else { 0.0 };
         let radius = if b.rolling_radius > 0.0 { b.rolling_radius } else { a.rolling_radius };
         // Rolling friction cannot exceed sliding friction: without grip, nothing slows a spin.
@@ -205,6 +209,10 @@ impl<'a> Pair<'a> {
         let depth = -manifold.least_gap();
         manifold.hidden_depth =
             manifold.hidden_depth.min(depth).max(if depth > CORE_SCALE * b.inner { TINY } else { 0.0 });
+        if a.is_capped() || b.is_capped() {
+            // Depenetration would push with no cap.
+            (manifold.restitution, manifold.hidden_depth) = (-a.max_impulse.min(b.max_impulse).max(TINY), 0.0);
+        }
         manifold.state = Manifold::state_of(a, b) | begun | manifold.state & REFINEMENT_BITS;
         manifold.state |= self.turning_face(manifold);
         manifold.surface = if a.surface == Vec3::ZERO && b.surface == Vec3::ZERO {
@@ -212,6 +220,18 @@ impl<'a> Pair<'a> {
         } else {
             self.b.pose.rotation * b.surface - self.a.pose.rotation * a.surface
         };
+    }
+
+    /// Whether a one-way collider lets the other through. It does unless that comes from its solid side, and had a contact
+    /// or cannot have been inside it a step ago.
+    pub fn passes(&self, manifold: &Manifold, had_contact: bool) -> bool {
+        let (a, b, normal) = (&self.a, &self.b, manifold.normal);
+        if a.collider.one_way | b.collider.one_way == 0 || (a.collider.flags | b.collider.flags) & SENSOR != 0 {
+            return false;
+        }
+        let is_inside = -manifold.least_gap() > self.margin + (-self.travel().dot(normal.into())).max(0.0);
+        !(a.collider.blocks(a.pose.rotation, normal) && b.collider.blocks(b.pose.rotation, -normal))
+            || is_inside && !had_contact
     }
 
     /// Finds the contact, and the displacement of `b` relative to `a` before it happens.

@@ -82,23 +82,30 @@ pub struct Solved {
 }
 
 impl Contacts {
-    pub fn new(manifolds: Vec<Manifold>) -> Self {
-        let block = |manifolds: &[Manifold]| Block {
-            index: manifolds[0].b as usize / BLOCK,
-            manifolds: manifolds.to_vec(),
-            has_strain: manifolds.iter().any(Manifold::is_strained),
-            ..Block::default()
-        };
-        let blocks = manifolds.chunk_by(|x, y| x.b as usize / BLOCK == y.b as usize / BLOCK).map(block).collect();
-        Self { blocks, ..Self::default() }
+    /// Starts again from these manifolds. Every block stays, since the broad phase may have candidates for it.
+    pub fn replace(&mut self, manifolds: &[Manifold]) {
+        for block in &mut self.blocks {
+            *block = Block { index: block.index, manifolds: std::mem::take(&mut block.manifolds), ..Block::default() };
+            block.manifolds.clear();
+        }
+        for manifolds in manifolds.chunk_by(|x, y| x.b as usize / BLOCK == y.b as usize / BLOCK) {
+            let block = self.block(manifolds[0].b as usize / BLOCK);
+            block.manifolds.extend_from_slice(manifolds);
+            block.has_strain = manifolds.iter().any(Manifold::is_strained);
+        }
+        self.orders = Default::default();
+    }
+
+    /// The block with this index, which is added if it is missing.
+    fn block(&mut self, index: usize) -> &mut Block {
+        match self.blocks.binary_search_by_key(&index, |block| block.index) {
+            Ok(place) => &mut self.blocks[place],
+            Err(place) => self.blocks.insert_mut(place, Block { index, ..Block::default() }),
+        }
     }
 
     pub fn run(&mut self, step: Step<'_>, motion: &Motion, pairs: &Pairs) -> Result<()> {
-        for index in pairs.grown_blocks() {
-            if let Err(place) = self.blocks.binary_search_by_key(&index, |block| block.index) {
-                self.blocks.insert(place, Block { index, ..Block::default() });
-            }
-        }
+        pairs.grown_blocks().for_each(|index| _ = self.block(index));
         self.check_touching(step, motion, pairs)?;
         step.parallel.for_each(self.blocks.par_iter_mut(), 1, |block| block.update(step, motion, pairs));
         Ok(())
@@ -299,6 +306,7 @@ impl Compactor<'_> {
         let Block { manifolds, added, requests, turns, .. } = &mut *self.block;
         let old = manifolds.get_mut(self.read).filter(|old| matched && old.key() == key && old.part == part);
         let stays = old.is_some();
+        let build = |old: Option<&Manifold>| build(old).filter(|new| !pair.passes(new, stays));
         let manifold = match old {
             Some(_) if !active => return self.keep(),
             None if !active => return,
@@ -306,7 +314,7 @@ impl Compactor<'_> {
             None => build(None).map(|new| added.push_mut(new)),
         };
         let Some(manifold) = manifold else { return };
-        pair.combine_materials(manifold, begun);
+        pair.combine_materials(self.step.model, manifold, begun);
         *turns |= manifold.state & TURNS != 0;
         if pair.a.velocity.rest.max(pair.b.velocity.rest) >= ASLEEP {
             requests.extend(wake_request(self.step, self.motion, manifold));

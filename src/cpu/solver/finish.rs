@@ -40,6 +40,7 @@ pub fn move_bodies(step: Step<'_>, motion: &mut Motion, lists: Lists<'_>, bodies
             let speed = velocity.linear.length();
             velocity.linear = clamp_velocity(lane(&batch.velocity[0], i), MAX_SPEED);
             velocity.angular = clamp_velocity(lane(&batch.velocity[1], i), MAX_SPIN);
+            let is_in_fluid = forces[bit].weight > 2.0 * MIN_DRAG;
             (previous[bit], forces[bit]) = (poses[bit], Spatial::ZERO);
             let followed = bodies.rotations.get(index / LANES).and_then(|rotations| {
                 let Some(axis) = rotations.roller_axis(i) else {
@@ -52,7 +53,7 @@ pub fn move_bodies(step: Step<'_>, motion: &mut Motion, lists: Lists<'_>, bodies
             });
             advance(body, &mut poses[bit], &mut velocity.angular, &moved, followed, time_step);
 
-            let links = graph.count(welds.carrier(index as u32) as usize);
+            let links = graph.count(welds.carrier(index as u32) as usize) + usize::from(is_in_fluid);
             velocity.sleep_timer = sleep_timer_after(step, body, velocity, speed, &moved, links);
             if body.kind == DYNAMIC || !velocity.is_still() {
                 velocity.rest = next;

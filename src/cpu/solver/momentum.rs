@@ -114,7 +114,7 @@ fn group_of(
     let is_free = |&index: &u32| {
         let (body, force) = (&step.model.bodies[slot(index as usize)], &motion.forces[slot(index as usize)]);
         let is_driven = [force.linear, force.angular] != [Vec3::ZERO; 2] || body.gravity_scale != gravity_scale(leader);
-        body.locks | body.jointed == 0 && body.linear_damping + body.angular_damping == 0.0 && !is_driven
+        body.locks | body.jointed == 0 && body.linear_damping + body.angular_damping + force.weight == 0.0 && !is_driven
     };
     (count > 1 && members[..count].iter().all(is_free)).then_some((members, count))
 }

@@ -61,12 +61,12 @@ pub fn solved(
     index: usize,
     slot: usize,
 ) -> (Body, Quat, Spatial, Spatial) {
-    let (body, velocity) = (&step.model.bodies[slot], &motion.velocities[slot]);
+    let (body, velocity, force) = (&step.model.bodies[slot], &motion.velocities[slot], &motion.forces[slot]);
     let counts = if body.jointed != 0 { lists.graph.counts(index) } else { [0; 2] };
     let own_velocity = Spatial::new(velocity.linear, velocity.angular);
     match lists.welds.group_of(index as u32) {
         Some((group, _)) => (group.body.with_min_inertia(counts), Quat::IDENTITY, group.velocity, group.force),
-        None => (body.with_min_inertia(counts), motion.poses[slot].rotation, own_velocity, motion.forces[slot]),
+        None => (body.with_min_inertia(counts).with_drag(force), motion.poses[slot].rotation, own_velocity, *force),
     }
 }
 

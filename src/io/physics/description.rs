@@ -20,6 +20,8 @@ pub struct NodePhysics<'a> {
     pub is_group: bool,
     pub compound: Option<Compound>,
     pub joint: Option<Box<Joint<'a>>>,
+    /// The gravity in its trigger, or in the members of its compound one.
+    pub gravity: Option<Box<crate::ForceVolume>>,
 }
 
 impl NodePhysics<'_> {

@@ -101,6 +101,7 @@ record! {
         /// If negative, it is instead minus the energy that an unfinished bounce has yet to return, J.
         steady_force: f32,
         friction: f32,
+        /// If negative, it is instead minus the cap on the pair's normal impulse in a step, N·s.
         restitution: f32,
         body_a: u32,
         body_b: u32,
@@ -132,6 +133,15 @@ pub fn pair_key(a: u32, b: u32) -> u64 {
 impl Manifold {
     pub fn key(&self) -> u64 {
         pair_key(self.a, self.b)
+    }
+
+    pub fn is_capped(&self) -> bool {
+        self.restitution < 0.0
+    }
+
+    /// Its part of the cap on the normal force of a pair with this many manifolds, N.
+    pub fn max_force(&self, parts: f32, time_step: f32) -> f32 {
+        if self.is_capped() { -self.restitution / (parts * time_step) } else { crate::state::HUGE }
     }
 
     pub fn point_count(&self) -> usize {

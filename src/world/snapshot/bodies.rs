@@ -5,8 +5,9 @@ use crate::state::{Collider, EDITS, FREE, Model, NONE, Wheel};
 use crate::world::colliders::ColliderIds;
 use crate::world::constraints::wheel::registry::Vehicle;
 use crate::world::registry::{Checked, Entry, LOWERED_TO_ZERO, NO_SHAPE, Registry, Slot};
-use crate::{BodyDesc, BodyHandle, BodyKind, ColliderRef, Controls, Error, Result, Shape};
+use crate::{BodyDesc, BodyHandle, BodyKind, ColliderDesc, ColliderRef, Controls, Error, ForceVolume, Result, Shape};
 use bytemuck::Zeroable;
+use glam::Vec3;
 
 struct Saved {
     desc: BodyDesc,
@@ -18,34 +19,56 @@ struct Saved {
 
 stored!(Saved { desc, pieces, wheels, controls });
 
-/// What a body needs only if it or a collider is disabled, or a collider has been removed.
+/// What a body needs only if it or a collider is disabled, a collider has been removed, or one has `Rules`.
 struct Extension {
     enabled: bool,
     colliders_enabled: Vec<bool>,
     ids: Vec<u32>,
+    rules: Vec<Rules>,
 }
 
-stored!(Extension { enabled, colliders_enabled, ids });
+/// What version 1 lacks of a collider's description.
+#[derive(Default, PartialEq)]
+struct Rules {
+    hit_events: Option<f32>,
+    one_way: Option<Vec3>,
+    max_impulse: Option<f32>,
+    volume: Option<ForceVolume>,
+}
+
+stored!(Extension { enabled, colliders_enabled, ids, rules });
+stored!(Rules { hit_events, one_way, max_impulse, volume });
 
 impl Extension {
     fn of(Entry { desc, ids, .. }: &Entry) -> Option<Self> {
         let enabled = desc.colliders.iter().map(|collider| collider.enabled);
-        let is_plain = desc.enabled && ids.0.is_empty() && enabled.clone().all(|enabled| enabled);
-        (!is_plain).then(|| Self { enabled: desc.enabled, colliders_enabled: enabled.collect(), ids: ids.0.clone() })
+        let rules = desc.colliders.iter().map(|&ColliderDesc { hit_events, one_way, max_impulse, volume, .. }| Rules {
+            hit_events,
+            one_way,
+            max_impulse,
+            volume,
+        });
+        let has_no_rules = rules.clone().all(|rules| rules == Rules::default());
+        let is_plain = desc.enabled && ids.0.is_empty() && has_no_rules && enabled.clone().all(|enabled| enabled);
+        (!is_plain).then(|| Self {
+            enabled: desc.enabled,
+            colliders_enabled: enabled.collect(),
+            ids: ids.0.clone(),
+            rules: rules.collect(),
+        })
     }
 
     fn restore(self, desc: &mut BodyDesc) -> Result<ColliderIds> {
-        let (Self { enabled, colliders_enabled, ids }, count) = (self, desc.colliders.len());
-        require(
-            colliders_enabled.len() == count,
-            "a count of flags",
-            colliders_enabled.len(),
-            "that of the colliders",
-        )?;
+        let (Self { enabled, colliders_enabled, ids, rules }, count) = (self, desc.colliders.len());
+        let counts = [colliders_enabled.len(), rules.len()];
+        require(counts == [count; 2], "the counts of flags and rules", counts, "that of the colliders")?;
         let are_valid = ids.is_empty() || ids.len() > count && ids.is_sorted_by(|a, b| a < b);
         require(are_valid, "a count of collider ids", ids.len(), "0, or more than the colliders, in rising order")?;
         desc.enabled = enabled;
         desc.colliders.iter_mut().zip(colliders_enabled).for_each(|(collider, enabled)| collider.enabled = enabled);
+        for (it, Rules { hit_events, one_way, max_impulse, volume }) in desc.colliders.iter_mut().zip(rules) {
+            (it.hit_events, it.one_way, it.max_impulse, it.volume) = (hit_events, one_way, max_impulse, volume);
+        }
         Ok(ColliderIds(ids))
     }
 }
@@ -58,16 +81,21 @@ pub fn put(writer: &mut Writer, registry: &Registry) {
         free_bodies,
         free_colliders,
         changes: _,
+        body_edits: _,
+        collider_edits: _,
         instances: _,
         owners: _,
         removed_bodies: _,
         statics: _,
         static_writes: _,
         moving_writes: _,
+        has_stale_volume: _,
     } = registry;
     let Model {
         colliders,
         ignored,
+        // These have a named section.
+        material_pairs: _,
         // The rest is derived from the descriptions.
         bodies: _,
         shapes: _,
@@ -82,6 +110,7 @@ pub fn put(writer: &mut Writer, registry: &Registry) {
         articulations: _,
         path_nodes: _,
         welded: _,
+        volumes: _,
         features: _,
         epoch: _,
     } = model;

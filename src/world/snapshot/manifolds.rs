@@ -170,7 +170,7 @@ impl Saved {
         self.points.iter().try_for_each(|it| require(it.gap < NO_POINT, "a point's gap", it.gap, "under 1e9"))?;
         limits::within("a manifold's normal", self.normal, UNIT)?;
         self.built_rotations.into_iter().try_for_each(|rotation| is_unit("a manifold's rotation", rotation))?;
-        let amounts = [self.margin, self.friction, self.restitution, self.rolling_arm];
+        let amounts = [self.margin, self.friction, self.rolling_arm];
         require(amounts.iter().all(|&it| it >= 0.0), "a manifold's margin and material", amounts, "zero or more")
     }
 

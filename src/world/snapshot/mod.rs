@@ -7,6 +7,7 @@ mod bodies;
 mod journal;
 pub mod manifolds;
 mod motion;
+mod rules;
 mod substeps;
 
 use super::registry::Registry;
@@ -93,6 +94,7 @@ impl Sectioned for World {
         let Carried { motion, manifolds, event_buffers } = engine.carried()?;
         let mut journal = journal.clone();
         event_buffers.into_iter().for_each(|events| journal.read_events(events, registry));
+        journal.hits.end_before(motion.steps, &mut journal.events.hits);
 
         writer.put(&(*settings, motion.steps));
         bodies::put(writer, registry);
@@ -106,6 +108,7 @@ impl Sectioned for World {
         writer.put(watch);
         manifolds::put_steady(writer, &manifolds, &registry.model);
         substeps::put(writer, settings, registry, &manifolds);
+        rules::put(writer, registry, &journal);
         constraints::save_sections(writer, registry, &motion);
         Ok(())
     }
@@ -119,7 +122,7 @@ impl Sectioned for World {
         let mut manifolds = manifolds::get(reader, &registry.model)?;
         let next = reader.list(|reader| target(reader, &registry))?.into_iter().collect();
         let targets = Targets { next, ..Targets::default() };
-        let (journal, watch) = reader.get()?;
+        let (mut journal, watch) = reader.get()?;
         if let Watch::Bodies(bodies) = &watch {
             require(bodies.is_sorted_by(|a, b| a < b), "the watched bodies", "out of order", "in rising order")?;
         }
@@ -127,6 +130,7 @@ impl Sectioned for World {
             manifolds::get_steady(reader, &mut manifolds, &registry.model)?;
         }
         substeps::get(reader, &mut settings, &mut registry, &mut manifolds)?;
+        rules::get(reader, &mut registry, &mut journal)?;
         constraints::restore_sections(reader, &mut registry, &mut motion)?;
         check_solver(&settings, reader.backend)?;
         let mut world = Self { registry, settings, targets, journal, watch, ..Self::on(reader.backend) };

@@ -116,7 +116,9 @@ on_both! {
             let heavy = add_stack(&mut world, 3.0 * Vec3::Y, &cube().shape, 1.0, load)[0];
             run(&mut world, steps);
             let [light, heavy] = [light, heavy].map(|body| world.body(body).unwrap().position.y);
-            assert!(light > 2.45 && heavy > 3.45, "{load} t on {mass} kg, on cubes of {wall} kg: {light}, {heavy}");
+            // A light wall gives way too.
+            let sag = if wall == 1.0 { 0.1 } else { 0.05 };
+            assert!(light > 2.5 - sag && heavy > 3.5 - sag, "{load} t on {mass} kg, on cubes of {wall} kg: {light}, {heavy}");
         }
     }
 

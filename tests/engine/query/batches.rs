@@ -250,7 +250,7 @@ on_both! {
             assert_eq!(batch.latest(), Ok(None));
         }
         assert_eq!(world.query().is_err(), backend.is_gpu());
-        assert_eq!(world.cast_rays(&[], &Filter::new()).err(), backend.is_gpu().then_some(Error::Unsubmitted));
+        assert_eq!(world.cast_rays(&[], &Filter::new()), Ok(Vec::new()));
         host.submit(encoder);
         tokens.into_iter().for_each(|token| token.submitted());
         let hits = batches.each_mut().map(|batch| batch.latest().unwrap().unwrap()[0]);

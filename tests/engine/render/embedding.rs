@@ -289,14 +289,12 @@ fn an_overflow_loses_none_of_the_forces_that_a_host_wrote() {
 }
 
 #[test]
-fn waiting_for_an_unsubmitted_encoder_is_an_error() {
+fn stepping_past_an_unsubmitted_encoder_is_an_error() {
     let host = Host::new(&gpu());
     let (mut world, mut encoder) = (World::on(&host.backend), host.encoder());
-    let ball = spaced_balls(&mut world, 1..2)[0];
+    spaced_balls(&mut world, 1..2);
     let recorded = world.record(&mut encoder, 1).unwrap();
-    assert_eq!(world.body(ball), Err(Error::Unsubmitted));
-    assert_eq!((world.wait(), world.step()), (Err(Error::Unsubmitted), Err(Error::Unsubmitted)));
-    assert_eq!(world.copy_to(&Backend::cpu()).err(), Some(Error::Unsubmitted));
+    assert_eq!(world.step(), Err(Error::Unsubmitted));
     // A false report of a submission must not cause a hang either.
     recorded.submitted();
     assert_eq!(world.wait(), Err(Error::Unsubmitted));

@@ -66,7 +66,9 @@ pub struct ContactBatch {
     pub has_extras: u32,
     /// Whether any lane's frame turns. If not, `Extras::turning` is stale.
     pub turns: u32,
-    spare: [u32; LANES - 2],
+    /// Whether any lane has a cap. If not, `Extras::max_impulse` is stale.
+    pub has_cap: u32,
+    spare: [u32; LANES - 3],
 }
 
 impl ContactBatch {
@@ -122,6 +124,8 @@ pub struct Extras {
     pub turning: Turning,
     /// With penalty contact, this manifold's part of its pair's stiffness.
     pub stiffness: Row,
+    /// The cap on the normal impulse in a substep.
+    pub max_impulse: Row,
 }
 
 /// Rolling friction, which resists the relative rotation about the two tangents.

@@ -27,14 +27,15 @@ use rayon::prelude::*;
 #[derive(Default)]
 pub struct ContactSolver {
     pub batches: Vec<ContactBatch>,
-    /// Empty unless the world has restitution, penalty contact, rolling friction or a turning frame.
+    /// Empty unless the world has restitution, penalty contact, rolling friction, a cap or a turning frame.
     pub extras: Vec<Extras>,
 }
 
 impl ContactSolver {
     pub fn resize(&mut self, step: Step<'_>, contacts: &Contacts) {
         let needs_extras = step.bounces() || step.settings.penalty.is_some() || step.model.features.rolling > 0;
-        let needs_extras = needs_extras || contacts.blocks.iter().any(|block| block.turns);
+        let needs_extras =
+            needs_extras || step.model.features.capped > 0 || contacts.blocks.iter().any(|block| block.turns);
         fit(&mut self.batches, contacts.constraints(step).div_ceil(LANES));
         fit(&mut self.extras, if needs_extras { self.batches.len() } else { 0 });
     }
@@ -73,7 +74,7 @@ impl ContactSolver {
                 block.has_strain = block.manifolds.iter().any(Manifold::is_strained);
             }
             if std::mem::take(&mut block.event_flags) != 0 || (!block.quiet && step.model.features.reporting > 0) {
-                events::touches(step.model, motion, &mut block.manifolds, &mut block.raw_events);
+                events::touches(step, motion, &mut block.manifolds, &mut block.raw_events);
             }
         });
     }

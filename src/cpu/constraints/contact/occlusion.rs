@@ -82,7 +82,7 @@ impl<'a> Occlusion<'a> {
 
     /// Whether an obstacle will hardly give way.
     fn holds(&self, obstacle: &Obstacle<'_>) -> bool {
-        self.is_heavy(obstacle) || self.base_of(obstacle).is_some()
+        !obstacle.manifold.is_capped() && (self.is_heavy(obstacle) || self.base_of(obstacle).is_some())
     }
 
     fn is_heavy(&self, &Obstacle { manifold, side, .. }: &Obstacle<'_>) -> bool {

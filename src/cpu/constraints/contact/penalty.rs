@@ -2,7 +2,7 @@
 
 use super::batch::{ContactBatch, ENTRY};
 use crate::Penalty;
-use crate::simd::{Wide, get_all, set_all, splat};
+use crate::simd::{Wide, get_all, splat};
 use crate::state::*;
 use fearless_simd::prelude::*;
 use std::f32::consts::PI;
@@ -65,6 +65,5 @@ pub fn penalty_impulses<S: Simd>(
         let [stiffness, damping, _] = gains(simd, h, stiffness, batch, i);
         impulses[i] = (stiffness * depths[i] - damping * opening[i]).max(zero) * (depths[i] * per_depth);
     }
-    set_all(&mut batch.impulses, impulses);
     impulses
 }

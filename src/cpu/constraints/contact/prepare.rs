@@ -90,6 +90,11 @@ fn fill<S: Simd>(
     let axes = batch.frame.axes(simd);
     batch.has_extras =
         manifolds.iter().any(|(manifold, _)| manifold.rolling_arm > 0.0 || manifold.surface != Vec3::ZERO).into();
+    batch.has_cap = manifolds.iter().any(|(manifold, _)| manifold.is_capped()).into();
+    if batch.has_cap != 0 {
+        extras.max_impulse =
+            Row(manifolds.map(|(it, parts)| it.max_force(parts, step.settings.time_step) * step.substep()));
+    }
     let live = effective_masses(simd, &axes, parts.get(simd), &sides, gaps, batch, &mut extras.rolling);
 
     let loads = gather(simd, &quads, quad!(Manifold, normal_forces));

@@ -114,12 +114,13 @@ fn solve_batch<S: Simd, const BOUNCY: bool, const PENALTY: bool>(
             if pass.first {
                 penalty::hide_new_depth(simd, pass.h, spring, batch, opening);
             }
-            penalty::penalty_impulses(simd, pass.h, spring, batch, opening)
+            let impulses = penalty::penalty_impulses(simd, pass.h, spring, batch, opening);
+            within_cap(simd, batch, extras, impulses)
         }
         _ => {
             let start = [get_all(simd, &batch.gaps), old, batch.frame.rates(simd, normal_part)];
             let [solved, rates] = solve_points(simd, pass.h, batch, start);
-            set_all(&mut batch.impulses, solved);
+            let solved = within_cap(simd, batch, extras, solved);
             let points = [old, solved, opening, rates];
             if BOUNCY {
                 extras.hit.substep(simd, (batch, predicted), (pass.min_bounce_speed, bounce.0), points)
@@ -147,6 +148,20 @@ fn solve_batch<S: Simd, const BOUNCY: bool, const PENALTY: bool>(
     if BOUNCY && extras.hit.is_any(simd) {
         extras.hit.claim_mass(simd, out);
     }
+}
+
+/// Scales the points' impulses down to their cap, and stores them.
+#[inline(always)]
+fn within_cap<S: Simd>(simd: S, batch: &mut ContactBatch, extras: &Extras, mut impulses: [Wide<S>; 4]) -> [Wide<S>; 4] {
+    if batch.has_cap != 0 {
+        let (total, most) = ((impulses[0] + impulses[1]) + (impulses[2] + impulses[3]), extras.max_impulse.get(simd));
+        let scale = total.simd_gt(most).select(most / total, splat(simd, 1.0));
+        for impulse in &mut impulses {
+            *impulse *= scale;
+        }
+    }
+    set_all(&mut batch.impulses, impulses);
+    impulses
 }
 
 /// Adds the surface (conveyor) velocity to the tangent part of a relative velocity.

@@ -244,7 +244,8 @@ impl WeldGroup {
             inertia += own_inertia + (Mat3::IDENTITY * shift.length_squared() - outer) * own_mass;
             (mass, min_moment) = (mass + own_mass, min_moment + body.inverse_inertia.max_element().recip());
             self.body.jointed = self.body.jointed.max(body.jointed);
-            damping += glam::vec2(body.linear_damping, body.angular_damping) * own_mass;
+            let Body { linear_damping, angular_damping, .. } = body.with_drag(&motion.forces[slot]);
+            damping += glam::vec2(linear_damping, angular_damping) * own_mass;
             let extra = (own.linear - velocity - spin.cross(shift)) * own_mass;
             momentum = [momentum[0] + extra, momentum[1] + own_inertia * (own.angular - spin) + shift.cross(extra)];
             let applied =

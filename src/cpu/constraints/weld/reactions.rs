@@ -72,7 +72,8 @@ pub fn run(step: Step<'_>, motion: &mut Motion, wake: &Wake, contacts: &Contacts
 /// A member's reaction before the forces of its other constraints are subtracted.
 fn reaction(step: Step<'_>, motion: &Motion, bodies: &Bodies, member: &Member, index: usize, shift: Vec3) -> Reaction {
     let (slot, per_step) = (member.body as usize, step.settings.time_step.recip());
-    let (body, before, applied) = (&step.model.bodies[slot], &motion.velocities[slot], &motion.forces[slot]);
+    let (body, before, applied) =
+        (&step.model.bodies[slot].with_drag(&motion.forces[slot]), &motion.velocities[slot], &motion.forces[slot]);
     let [linear, angular] = bodies.batches[index / LANES].velocity.each_ref().map(|part| lane(part, index % LANES));
     let (turn, rotation) =
         (quat_lane(&bodies.rotations[index / LANES].turn, index % LANES), motion.poses[slot].rotation);

@@ -96,7 +96,7 @@ pub fn split(step: Step<'_>, motion: &Motion, contacts: &Contacts, lists: Lists<
             island.bodies.len() - 1
         })
     };
-    for (number, (manifold, _)) in contacts.starting_at(step, 0).enumerate() {
+    for (number, manifold) in contacts.starting_at(step, 0).enumerate() {
         let Some(island) = island_of(of_contact(number)).map(|id| &mut islands[id]) else { continue };
         let (ends, batch) =
             (of_contact(number).map(|index| body_ref(island, index)), &constraints.contacts.batches[number / LANES]);

@@ -45,6 +45,8 @@ pub struct ContactPoint {
     pub hidden_depth: f64,
     pub margin: f64,
     pub restitution: f64,
+    /// This point's even share of its pair's cap, N.
+    pub max_force: Option<f64>,
 }
 
 /// A motor or a soft limit.
@@ -93,7 +95,9 @@ impl Row {
     }
 
     pub fn is_rigid(&self) -> bool {
-        matches!(self.kind, RowKind::Unilateral { .. } | RowKind::Lock { .. })
+        let is_capped =
+            matches!(self.kind, RowKind::Unilateral { contact: Some(ContactPoint { max_force: Some(_), .. }), .. });
+        matches!(self.kind, RowKind::Unilateral { .. } | RowKind::Lock { .. }) && !is_capped
     }
 
     /// The true gap (with no depth hidden), or a lock's error. Zero for a row that is not rigid.
@@ -120,9 +124,9 @@ impl Row {
     /// The LCP row of a rigid row. Any other row gets one whose impulse is fixed at zero.
     pub fn rigid_row(&self, bodies: &[SolverBody], offset: f64) -> LcpRow {
         let (bounds, offset) = match self.kind {
+            _ if !self.is_rigid() => (Bounds::between(0.0, 0.0), 0.0),
             RowKind::Unilateral { .. } => (Bounds::NON_NEGATIVE, offset),
-            RowKind::Lock { .. } => (Bounds::FREE, offset),
-            _ => (Bounds::between(0.0, 0.0), 0.0),
+            _ => (Bounds::FREE, offset),
         };
         let dynamic = self.ends.map(|end| bodies[end].is_dynamic().then_some(end as u32));
         LcpRow { bodies: dynamic, jacobians: bytemuck::cast(self.jacobians), softness: 0.0, offset, bounds }
@@ -133,6 +137,9 @@ impl Row {
         let rate = self.rate(bodies);
         let rigid = self.rigid_row(bodies, rate + distance / time);
         match &self.kind {
+            RowKind::Unilateral { contact: Some(ContactPoint { max_force: Some(force), .. }), .. } => {
+                LcpRow { bounds: Bounds::between(0.0, force * time), offset: rate + distance / time, ..rigid }
+            }
             RowKind::Unilateral { .. } | RowKind::Lock { .. } => rigid,
             RowKind::Friction { coefficient, normals, speed } => {
                 LcpRow { offset: rate + speed, bounds: Bounds::friction(*coefficient, normals.clone()), ..rigid }

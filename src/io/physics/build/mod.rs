@@ -13,8 +13,8 @@ use crate::io::json::Json;
 use crate::io::transform::{Frame, diagonal, signs};
 use crate::io::{Document, Pose, Warning, limits};
 use crate::scenes::{Scene, SceneJoint};
-use crate::{BodyDesc, BodyKind, ColliderDesc, JointFrame, Result, Shape};
-use glam::{Mat3, Vec3};
+use crate::{BodyDesc, BodyKind, ColliderDesc, ForceVolume, JointFrame, Result, Shape};
+use glam::{Mat3, Quat, Vec3};
 use meshes::Meshes;
 use plan::{Planned, Role};
 use shapes::Built;
@@ -80,6 +80,11 @@ pub fn build(
     let compounds = plan::volumes(document, physics);
     for (node, body, volume) in volumes() {
         if builder.collider(node, body, planned[body].node, volume)? {
+            let source = [node, compounds[node]].into_iter().find_map(|it| Some((it, physics[it].gravity.as_deref()?)));
+            source
+                .filter(|_| volume.is_trigger)
+                .map(|source| builder.gravity(node, body, &volume.place, source))
+                .transpose()?;
             let moving = roles[node].moves_on_body.then(|| signs(diagonal(frames[node].scale)));
             let trigger = volume.is_trigger.then_some(compounds[node]);
             rig.bodies[body].parts.push(PartLink { node, trigger, moving });
@@ -151,6 +156,33 @@ impl Builder<'_> {
         }
         self.scene.bodies[body].colliders.push(collider);
         Ok(true)
+    }
+
+    /// Gives the trigger that `node` has just added to its body the gravity of the node `source`.
+    fn gravity(
+        &mut self,
+        node: usize,
+        body: usize,
+        place: &Json<'_>,
+        (source, volume): (usize, &ForceVolume),
+    ) -> Result<()> {
+        let Some(collider) = self.scene.bodies[body].colliders.last_mut() else { return Ok(()) };
+        if matches!(collider.shape, Shape::Compound(_) | Shape::Mesh(_)) {
+            self.warn(place, "the gravity volume of ", node, "is not simulated, as its trigger is not convex");
+            return Ok(());
+        }
+        let (frame, scale) = (self.frames[source], diagonal(self.frames[source].scale));
+        let (position, rotation) = self.frames[node].localize(frame.position, frame.rotation);
+        // Only a line is turned, and it lies along Y.
+        let axis = volume.pull_rotation * Vec3::Y * scale;
+        collider.volume = Some(ForceVolume {
+            gravity: rotation * (volume.gravity * scale.signum()),
+            pull_center: position + rotation * (volume.pull_center * scale),
+            pull_rotation: rotation * Quat::from_rotation_arc(Vec3::Y, axis.normalize_or(Vec3::Y)),
+            pull_half_extents: volume.pull_half_extents * scale.abs().with_y(axis.length()),
+            ..*volume
+        });
+        collider.validate().map_err(|error| place.error(error))
     }
 
     fn count(&mut self, place: &Json<'_>, pieces: usize) -> Result<()> {

@@ -1,5 +1,6 @@
 //! Reads the JSON of the KHR and OMI extensions into one description.
 
+mod gravity;
 mod joints;
 mod nodes;
 mod shapes;
@@ -8,7 +9,6 @@ mod surfaces;
 use super::description::{Description, Filter, Geometry, NodePhysics, Rules, Source, Volume};
 use crate::io::{Document, Options, Warning, json::Json, report::quoted};
 use crate::{Error, Material, Result};
-use glam::Vec3;
 use std::rc::Rc;
 
 const KHR_BODY: &str = "KHR_physics_rigid_bodies";
@@ -130,14 +130,6 @@ impl<'a> Reader<'a, '_> {
             filters: family.list(&body, "collisionFilters")?.each(|json| self.filter(json, family))?,
             joints: family.list(&joint, "physicsJoints")?.each(|it| self.rules(it, family, names[2]).map(Rc::new))?,
         })
-    }
-
-    fn gravity(&mut self, json: &Json<'a>) -> Result<Vec3> {
-        self.check_keys(json, &["gravity", "direction"])?;
-        let direction = json.get("direction")?.maybe(Json::vector)?.unwrap_or(Vec3::NEG_Y);
-        let gravity = direction.normalize_or_zero() * json.get("gravity")?.number()?;
-        crate::Settings::default().gravity(gravity).validate().map_err(|error| json.error(error))?;
-        Ok(gravity)
     }
 
     fn warn(&mut self, place: &Json<'_>, message: impl std::fmt::Display) {

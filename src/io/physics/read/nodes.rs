@@ -13,9 +13,7 @@ impl<'a> Reader<'a, '_> {
             return Ok(NodePhysics::default());
         }
         let (gravity, shape) = (json.extension(OMI_GRAVITY)?, json.extension(OMI_SHAPES)?);
-        if gravity.exists() {
-            self.warn(&gravity, format_args!("the gravity volume of {} is not simulated", document.label(node)));
-        }
+        let gravity = gravity.maybe(|json| self.gravity_volume(node, json, omi))?.flatten().map(Box::new);
         if shape.exists() {
             return Err(old_draft(&shape, OMI_SHAPES));
         }
@@ -38,6 +36,7 @@ impl<'a> Reader<'a, '_> {
         let mut physics = NodePhysics {
             motion: body.get("motion")?.maybe(|json| self.motion(json, lists.family))?.map(Box::new),
             joint: joint.maybe(|json| self.joint(json, lists))?.map(Box::new),
+            gravity,
             ..Default::default()
         };
         body.get("collider")?.maybe(|json| self.volume(node, json, false, lists, &mut physics))?;

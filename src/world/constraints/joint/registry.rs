@@ -101,6 +101,7 @@ impl Registry {
             let jointed = &mut self.model.bodies[body as usize].jointed;
             *jointed = if joints.of_body(body).next().is_some() { HAS_JOINT.max(*jointed) } else { 0 };
             self.changes.bodies.push(body);
+            self.body_edits.push(body);
         }
     }
 

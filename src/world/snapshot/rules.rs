@@ -1,0 +1,41 @@
+//! Saves the pairs of materials and the hits, each in a named section.
+
+use crate::snapshot::{Reader, Writer, require, stored};
+use crate::state::material_key;
+use crate::world::events::{Journal, pair_id};
+use crate::world::{hits::OpenHit, registry::Registry};
+use crate::{HitEvent, Material, Result};
+
+const MATERIAL_PAIRS: &str = "material pairs";
+const HITS: &str = "hits";
+
+stored!(HitEvent { step, colliders, point, normal, speed, impulse });
+stored!(OpenHit { sum, speed, last_speed, min_speed });
+
+pub fn put(writer: &mut Writer, registry: &Registry, journal: &Journal) {
+    if !registry.model.material_pairs.is_empty() {
+        writer.begin_section(MATERIAL_PAIRS);
+        writer.list(&registry.model.material_pairs, |writer, (&key, &values)| writer.put(&(key, values)));
+    }
+    if !journal.events.hits.is_empty() || !journal.hits.0.is_empty() {
+        writer.begin_section(HITS);
+        writer.put(&journal.events.hits);
+        writer.list(journal.hits.0.values(), Writer::put);
+    }
+}
+
+pub fn get(reader: &mut Reader<'_>, registry: &mut Registry, journal: &mut Journal) -> Result<()> {
+    if reader.has_section(MATERIAL_PAIRS) {
+        for (key, (friction, restitution)) in reader.get::<Vec<(u32, _)>>()? {
+            require(key == material_key([key >> 16, key & 0xffff]), "a pair of material ids", key, "the higher first")?;
+            Material::new(friction, restitution).validate()?;
+            registry.set_material_pair(key, Some((friction, restitution)));
+        }
+    }
+    if reader.has_section(HITS) {
+        let open: Vec<OpenHit>;
+        (journal.events.hits, open) = reader.get()?;
+        journal.hits.0.extend(open.into_iter().map(|hit| (pair_id(hit.sum.colliders, false), hit)));
+    }
+    Ok(())
+}
