@@ -1,5 +1,5 @@
 //! Times what should add almost nothing to a step: sleeping bodies, static bodies, larger terrain, single edits and reads,
-//! a shared velocity, a busy pool and the order of the bodies.
+//! a shared velocity, a rollback, a busy pool and the order of the bodies.
 //!
 //! `cargo bench --bench costs`, with `-- gpu` for the GPU back end.
 
@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use tumble3d::glam::{Vec3, vec3};
 use tumble3d::rayon::ThreadPoolBuilder;
 use tumble3d::scenes::Scene;
-use tumble3d::{Backend, BodyDesc, Heightfield, Result, Shape, World};
+use tumble3d::{Backend, BodyDesc, Checkpoint, Heightfield, Result, Shape, World};
 
 /// The compared worlds are timed in interleaved turns, so that background load affects them equally.
 const TURNS: u32 = 15;
@@ -28,6 +28,7 @@ fn main() -> Result<()> {
     sleepers_and_statics(&backend)?;
     terrain(&backend)?;
     [10_000, 100_000].into_iter().try_for_each(|count| edits_and_reads(&backend, count))?;
+    [10_000, 100_000].into_iter().try_for_each(|count| rollback(&backend, count))?;
     [1000, 10_000].into_iter().try_for_each(|count| swarm(&backend, count))?;
     [3000, 30_000].into_iter().try_for_each(|count| one_point(&backend, count))?;
     ["walls:20", "walls:200"].into_iter().filter(|_| !backend.is_gpu()).try_for_each(busy_pool)?;
@@ -38,6 +39,43 @@ fn awake(backend: &Backend) -> Result<World> {
     let mut world = World::on(backend);
     world.set_settings(world.settings().sleep(false))?;
     Ok(world)
+}
+
+/// Compares 8 steps of a pile with a rollback and the same steps again, each of which is saved. One body is added in each.
+fn rollback(backend: &Backend, statics: u32) -> Result<()> {
+    let (mut world, mut checkpoints) = (awake(backend)?, vec![Checkpoint::new(); STEPS_IN_A_TURN as usize + 1]);
+    Scene::named("pile:500")?.add_to(&mut world)?;
+    let place = |i: u32| vec3((i % 400) as f32 - 200.0, 0.5, 60.0 + (i / 400) as f32);
+    world.add_bodies((0..statics).map(|i| BodyDesc::fixed(Shape::cuboid(0.2, 0.5, 0.2)).position(place(i))))?;
+    (0..SETTLING_STEPS).try_for_each(|_| world.step())?;
+    checkpoints.iter_mut().try_for_each(|checkpoint| world.save_checkpoint(checkpoint))?;
+    let (start, later) = checkpoints.split_at_mut(1);
+    let mut play = |world: &mut World, rolls_back: bool, saves: bool, start: &Checkpoint| {
+        let began = Instant::now();
+        rolls_back.then(|| world.roll_back(start)).transpose()?;
+        for checkpoint in &mut *later {
+            let ahead = 2.0 * world.stats().steps as f32;
+            world.add_body(BodyDesc::dynamic(Shape::sphere(0.1)).position([ahead, 90.0, -90.0]))?;
+            world.step()?;
+            saves.then(|| world.save_checkpoint(checkpoint)).transpose()?;
+        }
+        world.wait().and_then(|()| Ok((began.elapsed(), world.state_hash()?)))
+    };
+    let mut ratios = [Vec::new(), Vec::new()];
+    for _ in 0..TURNS {
+        world.save_checkpoint(&mut start[0])?;
+        let (plain, hash) = play(&mut world, false, false, &start[0])?;
+        for (saves, ratios) in [false, true].into_iter().zip(&mut ratios) {
+            let (took, again) = play(&mut world, true, saves, &start[0])?;
+            assert_eq!(again, hash);
+            ratios.push(took.div_duration_f32(plain));
+        }
+    }
+    let [redone, saved] = ratios.map(|mut it| *it.select_nth_unstable_by(TURNS as usize / 2, f32::total_cmp).1);
+    println!(
+        "pile:500 among {statics} statics: a rollback and 8 steps {redone:.2} x, with a save after each {saved:.2} x"
+    );
+    Ok(())
 }
 
 /// Balls of 10 cm radius, 5 cm apart.

@@ -97,6 +97,16 @@ fn add_fault_event(body: u32, cause: u32) {
     add_event(vec4u(0u, 0u, 0u, body), vec4u(0u, 0u, 0u, cause), vec4u(0u, BODY_FAILED, 0u, 0u));
 }
 
+@compute @workgroup_size(WORKGROUP)
+fn move_events(thread: Thread) {
+    if index_of(thread) < status.bodies && spans[index_of(thread)].awake != 0u {
+        let body = spans[index_of(thread)].body;
+        let pose = poses[body];
+        let is_asleep = u32(velocities[body].rest >= ASLEEP);
+        add_event(tagged(pose.position, body), tagged(pose.rotation.xyz, is_asleep), vec4u(bitcast<u32>(pose.rotation.w), MOVED_BODY, 0u, 0u));
+    }
+}
+
 fn write_event(first: Manifold, sums: PairSums, flags: u32) {
     var mean = sums.unweighted * (1.0 / sums.count);
     if sums.impulse > 0.0 {

@@ -1,7 +1,7 @@
-//! Contact, hit, sensor, joint-break and fault events.
+//! Contact, hit, sensor, joint-break, fault and move events.
 
 use crate::{BodyHandle, ColliderHandle, Fault, JointHandle};
-use glam::Vec3;
+use glam::{Quat, Vec3};
 
 /// Identifies a collider, with its user data. In an event, this may name a body that has since been removed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -111,6 +111,27 @@ pub struct FaultEvent {
     pub cause: Fault,
 }
 
+/// A body was awake in a step, so its pose may have changed. A kinematic body counts while it moves or has been edited.
+#[doc(alias("BodyMoveEvent", "active_bodies"))]
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub struct MoveEvent {
+    /// The step, counting from 1.
+    pub step: u64,
+    /// The body, which may have been removed since.
+    pub body: BodyHandle,
+    /// The body's [`user_data`](crate::BodyDesc::user_data), as last set.
+    pub user_data: u64,
+    /// Its origin after the step.
+    pub position: Vec3,
+    /// Its orientation after the step.
+    pub rotation: Quat,
+    /// Whether it was asleep before the step, or had no event in the step before.
+    pub woke: bool,
+    /// Whether it fell asleep in the step. It then has no more events until it wakes.
+    pub fell_asleep: bool,
+}
+
 /// The result of [`World::take_events`](crate::World::take_events). Each list is sorted by step. Within a step, the
 /// order is the same in every run.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -120,6 +141,7 @@ pub struct Events {
     pub(crate) sensors: Vec<SensorEvent>,
     pub(crate) breaks: Vec<BreakEvent>,
     pub(crate) faults: Vec<FaultEvent>,
+    pub(crate) moves: Vec<MoveEvent>,
 }
 
 impl Events {
@@ -141,6 +163,11 @@ impl Events {
     /// Break events, for [breakable](crate::JointDesc::breaks_at) joints.
     pub fn breaks(&self) -> &[BreakEvent] {
         &self.breaks
+    }
+
+    /// The bodies that were awake in each step, by slot, while the world [tracks moves](crate::World::track_moves).
+    pub fn moves(&self) -> &[MoveEvent] {
+        &self.moves
     }
 
     /// Fault events. These are always enabled, for every body.

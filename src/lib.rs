@@ -34,6 +34,7 @@
 //! | make a one-way floor, breakable glass, or skis that grip all but snow | [`ColliderDesc::one_way`], [`ColliderDesc::max_impulse`], [`World::set_material_pair`] |
 //! | add water, wind, local gravity or an explosion | [`ForceVolume`], [`World::explode`] |
 //! | hear of hits and sensors | [`World::take_events`], [`Events`] |
+//! | hear which bodies moved, fell asleep or woke | [`World::track_moves`] |
 //! | cast rays and shapes, and find overlaps | [`World::query`], [`query`] |
 //! | walk a player or a crowd | [`character`] |
 //! | build a ragdoll | [`ragdoll`] |
@@ -130,7 +131,7 @@ pub use budget::Budget;
 pub use clock::Clock;
 pub use collider::ColliderDesc;
 pub use error::{Error, GpuError, GpuErrorKind, Result};
-pub use event::{BreakEvent, ColliderRef, ContactEvent, Events, FaultEvent, HitEvent, SensorEvent};
+pub use event::{BreakEvent, ColliderRef, ContactEvent, Events, FaultEvent, HitEvent, MoveEvent, SensorEvent};
 pub use fault::Fault;
 pub use gear::{GearDesc, GearState};
 #[cfg(feature = "gpu")]

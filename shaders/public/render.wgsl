@@ -30,7 +30,7 @@ struct Instance {
     user_data: vec2u,
     // The id of a hull's, heightfield's or mesh's geometry. Zero for other kinds.
     geometry: u32,
-    // See `instance_is_sensor`. More bits may come.
+    // See `instance_is_sensor`, `instance_is_wheel` and `instance_collider_data`. More bits may come.
     flags: u32,
 }
 
@@ -55,6 +55,15 @@ fn instance_geometry(instance: Instance) -> u32 {
 
 fn instance_is_sensor(instance: Instance) -> bool {
     return (instance.flags & 1u) != 0u;
+}
+
+fn instance_is_wheel(instance: Instance) -> bool {
+    return (instance.flags & 2u) != 0u;
+}
+
+// The low 24 bits of the collider's user data, or a wheel's index in its body.
+fn instance_collider_data(instance: Instance) -> u32 {
+    return instance.flags >> 8u;
 }
 
 fn quaternion_rotate(q: vec4f, v: vec3f) -> vec3f {

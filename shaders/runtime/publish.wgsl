@@ -1,4 +1,4 @@
-// Fills a renderer's pose buffer. `src/state/drawn.rs` has the CPU version.
+// Fills a renderer's pose and wheel buffers. `src/state/drawn.rs` has the CPU version.
 //
 // It runs even if the jobs before it stopped. The lasting state is always that of a finished step, so this is too.
 
@@ -17,4 +17,19 @@ fn publish_poses(thread: Thread) {
     let now = poses[slot];
     let before = previous[slot];
     drawn_mut[slot] = BodyPose(now.position, flags, now.rotation, before.position, status.steps, before.rotation);
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn publish_wheels(thread: Thread) {
+    let slot = index_of(thread);
+    if slot >= min(arrayLength(&wheels), arrayLength(&instances_mut)) {
+        return;
+    }
+    let wheel = wheels[slot];
+    let state = select(vec2f(wheel.rest_length, 0.0), vec2f(wheel_contacts[slot].length, wheel_contacts[slot].angle), wheel_contacts[slot].generation == wheel.generation);
+    let position = wheel.mount - rotate(wheel.rotation, vec3f(0.0, clamp(state.x, 0.0, wheel.rest_length), 0.0));
+    let steered = compose(wheel.rotation, normalize(vec4f(0.0, wheel.sine, 0.0, 1.0 + wheel.cosine)));
+    let rotation = compose(compose(steered, turn_by(vec3f(state.y, 0.0, 0.0))), normalize(vec4f(0.0, 0.0, 1.0, 1.0)));
+    let half_extents = vec3f(1.0, TYRE_WIDTH, 1.0) * (wheel.radius * f32(wheel.generation != 0u));
+    instances_mut[slot] = Instance(position, wheel.body, rotation, half_extents, 0.0, vec2u(), 0u, 2u | (wheel.index << 8u));
 }

@@ -125,6 +125,10 @@ impl Cpu {
             self.stats.substeps.1[step.refinement as usize] = group.wake.owned(step);
         }
         faults::disable(steps[0], motion, &raw_events);
+        for &step in used().filter(|step| step.model.features.tracks_moves) {
+            let slots = groups[step.refinement as usize].wake.slots.iter().skip(1).filter(|&&slot| step.owns(slot));
+            raw_events.extend(slots.map(|&slot| RawEvent::of_move(slot, motion.pose(slot), motion.state(slot).asleep)));
+        }
         raw_events.extend(contacts.blocks.iter_mut().flat_map(|block| block.raw_events.drain(..)));
         if !raw_events.is_empty() {
             let epoch = steps[0].model.epoch;

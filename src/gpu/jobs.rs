@@ -121,6 +121,7 @@ impl Job {
             passes: step.passes,
             min_substeps: (step.features.min_substeps > 0).into(),
             capped: (step.features.capped > 0).into(),
+            tracks_moves: step.features.tracks_moves.into(),
             table: step.table,
             volumes: step.volumes,
             material_pairs: step.material_pairs,

@@ -251,7 +251,9 @@ record! {
         table: u32,
         volumes: u32,
         material_pairs: u32,
-        spare: UVec2,
+        /// A flag: each awake body gets an event.
+        tracks_moves: u32,
+        spare: u32,
     }
 
     /// The device's progress and counts. Only the capacity checks write it, and every step reads it back.

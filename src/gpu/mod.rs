@@ -140,9 +140,14 @@ impl Gpu {
         Ok(())
     }
 
-    /// Records the queued jobs into a host's encoder, followed by a pass that fills its pose buffer.
-    pub fn record(&mut self, encoder: &mut wgpu::CommandEncoder, token: &Recorded, poses: &wgpu::Buffer) -> Result<()> {
-        self.runner.record(encoder, token.ticket(), poses)
+    /// Records the queued jobs into a host's encoder, followed by a pass that fills its pose and wheel buffers.
+    pub fn record(
+        &mut self,
+        encoder: &mut wgpu::CommandEncoder,
+        token: &Recorded,
+        drawn: &RenderBuffers,
+    ) -> Result<()> {
+        self.runner.record(encoder, token.ticket(), [drawn.poses.clone(), drawn.wheels.buffer.clone()])
     }
 
     /// Tells the runner that the world itself has submitted the last recording.

@@ -74,7 +74,7 @@ pub fn kernels(step: Option<&Step>) -> impl Iterator<Item = &'static str> + use<
         "end_edits",
         "take_forces",
     ];
-    let others = ["end_idle_step", "move_quads", "end_move", "publish_poses"];
+    let others = ["end_idle_step", "move_quads", "end_move", "publish_poses", "publish_wheels"];
     let mut plan = Plan::new(Capacity::at_limit(u32::MAX.into()));
     // Any step may get an event buffer, to report a body's fault.
     step.iter().for_each(|step| plan.step(&Step { passes: 1, ..**step }, true, None));
@@ -93,10 +93,14 @@ pub fn plan_move(Move { old, new }: &Move, number: &wgpu::Buffer) -> Vec<Dispatc
     plan.dispatches
 }
 
-pub fn plan_publish(poses: &wgpu::Buffer, capacity: Capacity) -> Vec<Dispatch> {
+pub fn plan_publish([poses, wheels]: &[wgpu::Buffer; 2], capacity: Capacity) -> Vec<Dispatch> {
     let mut plan = Plan { phase: Phase::Finish, ..Plan::new(capacity) };
     plan.each(call("publish_poses"), capacity.bodies.max(1));
     plan.bind(Resource::Target, poses);
+    if capacity.slots.wheels > 0 {
+        plan.each(call("publish_wheels"), capacity.slots.wheels);
+        plan.bind(Resource::Target, wheels);
+    }
     plan.dispatches
 }
 
@@ -252,6 +256,10 @@ impl Plan {
         self.each(call("finish_contacts"), sizes.constraints());
         self.each(call("finish_bodies"), step.moving_bodies);
         self.each(call("settle_bodies"), step.moving_bodies);
+        if step.features.tracks_moves && sizes.reports {
+            self.each(call("move_events"), step.moving_bodies.max(1));
+            event_buffer.into_iter().for_each(|buffer| self.bind(Resource::Target, buffer));
+        }
         self.stages(sizes, [Stage::Store], 0);
         self.one_thread("end_step");
     }

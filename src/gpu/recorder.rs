@@ -13,8 +13,8 @@ use std::{collections::HashMap, sync::Arc};
 pub struct Recorder {
     pub context: Arc<Context>,
     pub buffers: Buffers,
-    /// A renderer's pose buffer, to fill after the jobs.
-    pub drawn: Option<wgpu::Buffer>,
+    /// A renderer's pose and wheel buffers, to fill after the jobs.
+    pub drawn: Option<[wgpu::Buffer; 2]>,
     /// The watched bodies to read back, with their slots as of the last job.
     pub watched: Option<Watched>,
     /// Readback buffers of reports that have been read, for reuse.

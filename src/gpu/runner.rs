@@ -175,7 +175,9 @@ impl Runner {
         self.reserve_for(Capacity { edits: jobs.iter().map(|job| job.edit_batch.len()).max().unwrap_or(0), ..need })?;
         let idle = self.asleep && self.late_forces.is_empty() && !self.jobs.iter().chain(&jobs).any(Job::may_wake);
         for job in &mut jobs {
-            let sources = job.step.map(|step| (step.features.reporting + step.features.breakable) as u64);
+            let sources = job.step.map(|step| {
+                (step.features.reporting + step.features.breakable) as u64 + u64::from(step.features.tracks_moves)
+            });
             self.reporting |= sources.is_some_and(|count| count > 0);
             let sources = sources.filter(|_| self.reporting && !idle);
             job.event_buffer = sources.map(|count| self.event_buffers.buffer(&self.access, count)).transpose()?;
@@ -235,9 +237,14 @@ impl Runner {
         count >= MAX_AHEAD && (is_ours(&self.in_flight[0]) || count >= MAX_RECORDINGS || bytes() > MAX_RECORDED_BYTES)
     }
 
-    /// Records the unrecorded jobs into a host's encoder, followed by a pass that fills its pose buffer.
-    pub fn record(&mut self, encoder: &mut wgpu::CommandEncoder, ticket: Ticket, drawn: &wgpu::Buffer) -> Result<()> {
-        self.recorder.drawn = Some(drawn.clone());
+    /// Records the unrecorded jobs into a host's encoder, followed by a pass that fills its pose and wheel buffers.
+    pub fn record(
+        &mut self,
+        encoder: &mut wgpu::CommandEncoder,
+        ticket: Ticket,
+        drawn: [wgpu::Buffer; 2],
+    ) -> Result<()> {
+        self.recorder.drawn = Some(drawn);
         for job in self.jobs.iter_mut().filter(|job| !job.forces.is_empty()) {
             job.forces_ticket.get_or_insert_with(|| ticket.clone());
         }

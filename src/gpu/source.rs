@@ -88,6 +88,7 @@ impl Source {
         source.bind(Resource::Given, "<storage> given: array<vec4u>");
         source.bind(Resource::Target, "<storage, read_write> successor_mut: array<vec4u>");
         source.bind(Resource::Target, "<storage, read_write> drawn_mut: array<BodyPose>");
+        source.bind(Resource::Target, "<storage, read_write> instances_mut: array<Instance>");
         Name::all().for_each(|(name, spec)| source.bind_buffer(name, spec));
         own.into_iter().enumerate().for_each(|(index, declaration)| source.bind(Resource::Own(index), declaration));
         source

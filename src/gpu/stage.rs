@@ -3,7 +3,7 @@
 
 use super::{Access, Readback, Recorded, Ticket};
 use crate::state::drawn::{BodyPose, Instance, Instances, ShapeKind, catalog::Batch};
-use crate::{Result, state::Spatial};
+use crate::{Result, state::Model, state::Spatial};
 use bytemuck::{bytes_of, cast_slice, pod_collect_to_vec};
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -19,6 +19,9 @@ pub struct RenderBuffers {
     pub poses: wgpu::Buffer,
     /// A list for each kind of shape, in the order of [`ShapeKind::ALL`].
     pub instances: Vec<InstanceBuffer>,
+    /// The wheels, as cylinders with their suspension's travel, their steering and their roll. Each has its
+    /// [index](Instance::collider_data), and no user data. An unused entry has no size, as have the wheels of a body that is not dynamic.
+    pub wheels: InstanceBuffer,
     /// Changes when a buffer is replaced by a larger one, and differs between worlds. Make new bind groups then.
     pub generation: u64,
 }
@@ -90,13 +93,14 @@ pub fn fitted<T>(
 
 impl RenderStage {
     pub fn new(access: Access) -> Result<Self> {
-        let list = |&kind| {
+        let list = |&kind| -> Result<_> {
             let buffer = fitted::<Instance>(&access, "instances", None, 0)?;
             Ok(InstanceBuffer { kind, buffer, count: 0, batches: Default::default() })
         };
         let instances = ShapeKind::ALL.iter().map(list).collect::<Result<_>>()?;
         let poses = fitted::<BodyPose>(&access, "poses", None, 0)?;
-        let buffers = RenderBuffers { poses, instances, generation: next_generation() };
+        let buffers =
+            RenderBuffers { poses, instances, wheels: list(&ShapeKind::Cylinder)?, generation: next_generation() };
         Ok(Self { access, buffers, forces: Vec::new(), pending: VecDeque::new(), tickets: Vec::new() })
     }
 
@@ -105,15 +109,19 @@ impl RenderStage {
     }
 
     /// Grows the buffers, and marks the instance lists that need a full upload.
-    pub fn fit(&mut self, slots: usize, instances: &mut Instances) -> Result<()> {
+    pub fn fit(&mut self, model: &Model, instances: &mut Instances) -> Result<()> {
         self.tickets.retain(|ticket| !ticket.is_finished());
         if self.tickets.extract_if(.., |ticket| ticket.is_dropped()).count() > 0 {
             instances.lists.iter_mut().for_each(|list| list.changed = None);
         }
-        let poses = fitted::<BodyPose>(&self.access, "poses", Some(&self.buffers.poses), slots)?;
-        if poses != self.buffers.poses {
-            (self.buffers.poses, self.buffers.generation) = (poses, next_generation());
+        let poses = fitted::<BodyPose>(&self.access, "poses", Some(&self.buffers.poses), model.bodies.len())?;
+        let (RenderBuffers { poses: old_poses, wheels, generation, .. }, count) =
+            (&mut self.buffers, model.constraints.wheels.len());
+        let new_wheels = fitted::<Instance>(&self.access, "wheels", Some(&wheels.buffer), count)?;
+        if poses != *old_poses || new_wheels != wheels.buffer {
+            (*old_poses, wheels.buffer, *generation) = (poses, new_wheels, next_generation());
         }
+        wheels.count = count as u32;
         for (list, drawn) in instances.lists.iter_mut().zip(&mut self.buffers.instances) {
             let buffer = fitted::<Instance>(&self.access, "instances", Some(&drawn.buffer), list.instances.len())?;
             if buffer != drawn.buffer {
@@ -123,10 +131,16 @@ impl RenderStage {
         Ok(())
     }
 
-    pub fn upload_poses(&self, encoder: &mut wgpu::CommandEncoder, poses: &[BodyPose]) -> Result<()> {
-        if !poses.is_empty() {
-            let upload = self.access.upload(cast_slice(poses))?;
-            encoder.copy_buffer_to_buffer(&upload, 0, &self.buffers.poses, 0, upload.size());
+    pub fn upload_motion(
+        &self,
+        encoder: &mut wgpu::CommandEncoder,
+        poses: &[BodyPose],
+        wheels: &[Instance],
+    ) -> Result<()> {
+        let parts = [(cast_slice(poses), &self.buffers.poses), (cast_slice(wheels), &self.buffers.wheels.buffer)];
+        for (bytes, buffer) in parts.into_iter().filter(|(bytes, _)| !bytes.is_empty()) {
+            let upload = self.access.upload(bytes)?;
+            encoder.copy_buffer_to_buffer(&upload, 0, buffer, 0, upload.size());
         }
         Ok(())
     }

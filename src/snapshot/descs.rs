@@ -113,7 +113,7 @@ fn check_joint(desc: &JointDesc) -> Result<()> {
     desc.clone().local(Vec3::ZERO, Vec3::ZERO).validate()
 }
 
-stored!(Events { contacts, sensors, breaks, faults } without { hits: Vec::new() });
+stored!(Events { contacts, sensors, breaks, faults } without { hits: Vec::new(), moves: Vec::new() });
 stored!(ContactEvent { step, began, colliders, point, normal, impulse });
 stored!(SensorEvent { step, entered, sensor, visitor });
 stored!(BreakEvent { step, joint, bodies, user_data, force, torque });

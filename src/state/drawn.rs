@@ -100,13 +100,35 @@ pub struct Instance {
     pub user_data: u64,
     /// The [id](crate::render::Geometry::id) of a hull's, heightfield's or mesh's geometry. Zero for other kinds.
     pub geometry: u32,
-    /// [`SENSOR`](Self::SENSOR). More bits may come.
+    /// [`SENSOR`](Self::SENSOR), [`WHEEL`](Self::WHEEL), and the [`collider_data`](Self::collider_data). More bits may come.
     pub flags: u32,
 }
 
 impl Instance {
     /// The collider is a sensor, and so not solid.
     pub const SENSOR: u32 = 1;
+    /// It is a wheel.
+    pub const WHEEL: u32 = 2;
+    const DATA_SHIFT: u32 = 8;
+
+    /// The low 24 bits of the collider's [`user_data`](crate::ColliderDesc::user_data), or a wheel's index in its body.
+    pub fn collider_data(&self) -> u32 {
+        self.flags >> Self::DATA_SHIFT
+    }
+
+    /// A wheel, as a cylinder. The GPU version is in `shaders/runtime/publish.wgsl`.
+    #[cfg(feature = "gpu")]
+    pub(crate) fn of_wheel(wheel: &Wheel, contact: Option<&WheelContact>) -> Self {
+        let (position, rotation) = wheel.placement(&wheel.cache(contact));
+        Self {
+            position,
+            body: wheel.body,
+            rotation: rotation * Quat::from_rotation_z(std::f32::consts::FRAC_PI_2),
+            half_extents: Vec3::new(1.0, TYRE_WIDTH, 1.0) * (wheel.radius * f32::from(wheel.generation != 0)),
+            flags: Self::WHEEL | wheel.index << Self::DATA_SHIFT,
+            ..Self::zeroed()
+        }
+    }
 }
 
 /// The half extents about the shape's origin, which renderers use. `Collider::half` is about the shape's middle.
@@ -189,12 +211,13 @@ impl List {
 }
 
 impl Instances {
-    pub fn set(&mut self, slot: u32, collider: &Collider, piece: &Part, user_data: u64) {
+    pub fn set(&mut self, slot: u32, collider: &Collider, piece: &Part, [user_data, collider_data]: [u64; 2]) {
         let Collider { body, rotation, radius, shape, .. } = *collider;
         // Acquire the new geometry before releasing the old one, so that an unchanged geometry keeps its id.
         let geometry = self.lists[shape as usize].catalog.acquire(&piece.shape);
         let (position, half_extents) = (piece.position, half_extents(collider, &piece.shape));
         let flags = if collider.flags & SENSOR == 0 { 0 } else { Instance::SENSOR };
+        let flags = flags | (collider_data as u32) << Instance::DATA_SHIFT;
         let instance = Instance { position, body, rotation, half_extents, radius, user_data, geometry, flags };
         self.locations.resize(self.locations.len().max(slot as usize + 1), None);
         if let Some((kind, index)) = self.locations[slot as usize].filter(|&(kind, _)| kind == shape) {

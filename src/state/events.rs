@@ -1,8 +1,9 @@
 //! Raw events, as a step writes them.
 
+use super::Pose;
 use crate::wgsl::{constants, record};
 use bytemuck::Zeroable;
-use glam::Vec3;
+use glam::{Quat, Vec3};
 
 constants! {
     /// Manifold flag, set on all of a pair's manifolds: the begin event has been written, and the end event has not.
@@ -15,10 +16,12 @@ constants! {
     BODY_FAILED: u32 = 32;
     /// Event flag: one step of a hit. Its `threshold` is the least speed that makes an event.
     HIT: u32 = 64;
+    /// Event flag: a body was awake. `a` is its slot, and `b` says whether it has fallen asleep.
+    MOVED_BODY: u32 = 128;
 }
 
 record! {
-    /// A contact begin or end, a hit, a joint break, or a fault.
+    /// A contact begin or end, a hit, a joint break, a fault or a move.
     RawEvent {
         point: Vec3,
         a: u32,
@@ -56,6 +59,17 @@ impl RawEvent {
 
     pub fn of_fault(body: u32, cause: u32) -> Self {
         Self { a: body, b: cause, flags: BODY_FAILED, ..Self::zeroed() }
+    }
+
+    pub fn of_move(body: u32, &Pose { position, rotation, .. }: &Pose, is_asleep: bool) -> Self {
+        let (normal, impulse) = (rotation.xyz(), rotation.w);
+        Self { point: position, a: body, normal, b: is_asleep.into(), impulse, flags: MOVED_BODY, ..Self::zeroed() }
+    }
+
+    /// The body's slot, its position and rotation, and whether it is asleep, if this is a move.
+    pub fn as_move(&self) -> Option<(u32, Vec3, Quat, bool)> {
+        (self.flags == MOVED_BODY)
+            .then(|| (self.a, self.point, Quat::from_vec4(self.normal.extend(self.impulse)), self.b != 0))
     }
 
     /// The disabled body's slot and the cause, if this is a fault.

@@ -69,6 +69,8 @@ pub struct FeatureCounts {
     pub breakable: usize,
     /// Those of them that are welds.
     pub breakable_welds: usize,
+    /// See `World::track_moves`.
+    pub tracks_moves: bool,
 }
 
 /// The parts of the model that changed since the last step. A list of slots may have repeats.

@@ -45,7 +45,7 @@ impl World {
         let Registry { model, changes, instances, .. } = registry;
         let stage = stage_of(stage, backend)?;
         stage.access.check()?;
-        stage.fit(model.bodies.len(), instances)?;
+        stage.fit(model, instances)?;
         let recorded = Recorded::new(encoder);
         // From here on an error drops the token, and so counts as a dropped encoder.
         let published = match engine {
@@ -54,7 +54,7 @@ impl World {
                 let copies = if steps > 0 { stage.force_copies()? } else { Vec::new() };
                 gpu.add_steps(model, changes, settings, steps, copies.clone())?;
                 stage.copy_forces(encoder, &copies);
-                gpu.record(encoder, &recorded, &stage.buffers.poses)
+                gpu.record(encoder, &recorded, &stage.buffers)
             }
             Engine::Cpu(cpu) => {
                 if steps > 0 {
@@ -70,7 +70,10 @@ impl World {
                     changes.clear();
                 }
                 drawn::publish(model, &cpu.motion, cpu.steps(), poses);
-                stage.upload_poses(encoder, poses)
+                let wheels = model.constraints.wheels.iter().enumerate();
+                let wheels =
+                    wheels.map(|(slot, wheel)| drawn::Instance::of_wheel(wheel, cpu.motion.caches.wheels.get(slot)));
+                stage.upload_motion(encoder, poses, &wheels.collect::<Vec<_>>())
             }
         };
         let uploaded = published.and_then(|()| stage.upload_instances(encoder, instances, &recorded));

@@ -6,7 +6,8 @@ use super::owners::Owners;
 use super::registry::Registry;
 use crate::event::*;
 use crate::state::{
-    BEGIN_REPORTED, BODY_FAILED, HIT, JOINT_BROKE, RawBreak, RawEvent, SENSOR, STILL_TOUCHING, StepEvents, pair_key,
+    BEGIN_REPORTED, BODY_FAILED, HIT, JOINT_BROKE, MOVED_BODY, RawBreak, RawEvent, SENSOR, STILL_TOUCHING, StepEvents,
+    pair_key,
 };
 use crate::{BodyHandle, Fault, JointHandle, Result};
 use bytemuck::Zeroable;
@@ -21,6 +22,8 @@ pub struct Journal {
     pub pieces: HashMap<u64, PairId>,
     pub open: HashMap<PairId, OpenPair>,
     pub hits: OpenHits,
+    /// The last step that had move events, and the bodies that it left awake, in rising order.
+    pub awake: (u64, Vec<BodyHandle>),
 }
 
 /// Identifies a pair of users' colliders.
@@ -50,8 +53,9 @@ impl Journal {
     pub fn read_events(&mut self, mut events: StepEvents, registry: &Registry) {
         self.read_breaks(&events, registry);
         self.read_faults(&events, registry);
+        self.read_moves(&events, registry);
         self.hits.read(&events, &registry.owners, &mut self.events.hits);
-        events.raw_events.retain(|event| event.flags & (JOINT_BROKE | BODY_FAILED | HIT) == 0);
+        events.raw_events.retain(|event| event.flags & (JOINT_BROKE | BODY_FAILED | HIT | MOVED_BODY) == 0);
         self.read(events, &registry.owners);
     }
 
@@ -75,6 +79,21 @@ impl Journal {
             let (body, user_data) = registry.body_during(slot, events.epoch)?;
             Some(FaultEvent { step: events.step, body, user_data, cause: Fault::of(cause)? })
         }));
+    }
+
+    fn read_moves(&mut self, &StepEvents { step, epoch, ref raw_events }: &StepEvents, registry: &Registry) {
+        let mut moves: Vec<_> = raw_events.iter().filter_map(RawEvent::as_move).collect();
+        moves.sort_unstable_by_key(|&(slot, ..)| slot);
+        let (first, (last_step, awake)) = (self.events.moves.len(), &self.awake);
+        self.events.moves.extend(moves.into_iter().filter_map(|(slot, position, rotation, fell_asleep)| {
+            let (body, user_data) = registry.body_during(slot, epoch)?;
+            let woke = last_step + 1 != step || awake.binary_search(&body).is_err();
+            Some(MoveEvent { step, body, user_data, position, rotation, woke, fell_asleep })
+        }));
+        if self.events.moves.len() > first {
+            self.awake =
+                (step, self.events.moves[first..].iter().filter(|it| !it.fell_asleep).map(|it| it.body).collect());
+        }
     }
 
     /// Whether the two pieces with this `pair_key` have begun touching, and not ended.
@@ -192,6 +211,13 @@ impl World {
         self.engine.poll();
         self.read_event_buffers();
         std::mem::take(&mut self.journal.events)
+    }
+
+    /// Sets whether each step gives a [`MoveEvent`] for every body that was awake in it. Default false.
+    ///
+    /// The cost is in proportion to those bodies: 48 bytes of readback each on a GPU, with no wait.
+    pub fn track_moves(&mut self, on: bool) {
+        self.registry.model.features.tracks_moves = on;
     }
 
     /// The last step's sensor overlaps that involve a body, each as `[sensor, visitor]`.

@@ -216,7 +216,12 @@ impl Registry {
             {
                 self.write_collider(collider_slot, new, piece.shape.clone());
             }
-            self.instances.set(collider_slot, &self.model.colliders[collider_slot as usize], &piece, desc.user_data);
+            self.instances.set(
+                collider_slot,
+                &self.model.colliders[collider_slot as usize],
+                &piece,
+                [body_data, collider_data],
+            );
         }
         if body.kind != STATIC && changes(self) > changes_before {
             self.update_body_seams(&colliders);

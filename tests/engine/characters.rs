@@ -438,16 +438,17 @@ on_both! {
         assert!(trial.state().position.x > 4.0);
     }
 
-    fn things_hit_it_and_lean_on_it_without_moving_it(backend) {
+    fn a_ball_knocks_it_back_and_then_leans_on_it_without_moving_it(backend) {
         let mut world = grounded(backend, 0.5);
         let shot = BodyDesc::dynamic(ball(0.2)).gravity_scale(0.0).position([2.0, 1.0, 0.0]);
         let shot = add(&mut world, shot.linear_velocity([-8.0, 0.0, 0.0]));
         let mut trial = Trial::new(world, CharacterDesc::default());
-        for _ in 0..60 {
-            trial.world.apply_force(shot, [-300.0, 0.0, 0.0]).unwrap();
-            assert_near!(trial.step().position, Vec3::Y * SKIN, 0.005);
-        }
-        assert_near!(trial.world.body(shot).unwrap().position.x, 0.5, 0.01);
+        let mut step = || (trial.world.apply_force(shot, [-300.0, 0.0, 0.0]).unwrap(), trial.step().position).1;
+        // The two share 2.9 m/s, which the feet take from them in half a metre.
+        let knocked = (0..60).map(|_| step()).last().unwrap();
+        assert_near!(knocked, vec3(-0.55, SKIN, 0.0), 0.15);
+        (0..60).for_each(|_| assert_near!(step(), knocked, 0.005));
+        assert_near!(trial.world.body(shot).unwrap().position.x, knocked.x + 0.5, 0.01);
     }
 
     fn it_passes_what_it_filters_out_and_triggers_sensors(backend) {

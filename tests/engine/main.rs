@@ -25,6 +25,7 @@ mod hits;
 mod io;
 mod islands;
 mod layers;
+mod moves;
 mod narrow_phase;
 mod query;
 mod random_edits;

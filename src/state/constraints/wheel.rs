@@ -16,6 +16,8 @@ constants! {
     MIN_GROUND_COSINE: f32 = 0.3;
     /// The least slip ratio at which the tyre curve is sampled, to avoid 0/0. The curve is linear below it.
     MIN_SLIP: f32 = 1e-4;
+    /// A drawn wheel's width over its diameter.
+    TYRE_WIDTH: f32 = 0.35;
 }
 
 record! {
@@ -42,7 +44,8 @@ record! {
         mask: u32,
         /// Zero in a free slot and on a body that is not dynamic, and different for each wheel that the slot holds.
         generation: u32,
-        spare: u32,
+        /// Its index in its body's wheels.
+        index: u32,
         /// The tyre's slip curve, as a sum of eight ramps.
         ramp_starts: [Vec4; 2],
         ramp_slopes: [Vec4; 2],
@@ -78,7 +81,7 @@ record! {
 }
 
 impl Wheel {
-    /// Builds a wheel on the body in `slot`. The caller sets the generation.
+    /// Builds a wheel on the body in `slot`. The caller sets the generation and the index.
     pub fn new(desc: &WheelDesc, slot: u32, body: &Body) -> Self {
         let [ramp_starts, ramp_slopes] = cast(desc.tyre.ramps());
         let mass = if body.kind == DYNAMIC { body.inverse_mass.recip() } else { 1.0 };
@@ -106,6 +109,13 @@ impl Wheel {
         let (sine, cosine) = if desc.steering == 0.0 { (0.0, 1.0) } else { controls.angle(desc, wheels).sin_cos() };
         let brake = controls.brake * desc.brake_torque + controls.handbrake * desc.handbrake_torque;
         Self { sine, cosine, drive: controls.throttle * desc.drive_torque, brake, ..self }
+    }
+
+    /// The wheel's centre and orientation, in the body's frame.
+    pub fn placement(&self, contact: &WheelContact) -> (Vec3, Quat) {
+        let steered = self.rotation * Quat::from_rotation_y(self.sine.atan2(self.cosine));
+        let drop = self.rotation * Vec3::Y * contact.length.clamp(0.0, self.rest_length);
+        (self.mount - drop, steered * Quat::from_rotation_x(contact.angle))
     }
 
     /// The contact point, in the body's frame.

@@ -18,7 +18,7 @@ stored!(Saved { is_sensor, is_reported, begin_event, pieces });
 
 impl Stored for Journal {
     fn put(&self, writer: &mut Writer) {
-        let Self { events, pieces, open, hits: _ } = self;
+        let Self { events, pieces, open, hits: _, awake: _ } = self;
         // Sort the pairs, so that equal worlds give equal bytes.
         let mut by_id = BTreeMap::new();
         for (id, &OpenPair { begin_event, is_reported, pieces: _ }) in open {

@@ -1,15 +1,17 @@
-//! Saves the pairs of materials and the hits, each in a named section.
+//! Saves the pairs of materials, the hits and the moves, each in a named section.
 
 use crate::snapshot::{Reader, Writer, require, stored};
 use crate::state::material_key;
 use crate::world::events::{Journal, pair_id};
 use crate::world::{hits::OpenHit, registry::Registry};
-use crate::{HitEvent, Material, Result};
+use crate::{HitEvent, Material, MoveEvent, Result};
 
 const MATERIAL_PAIRS: &str = "material pairs";
 const HITS: &str = "hits";
+const MOVES: &str = "moves";
 
 stored!(HitEvent { step, colliders, point, normal, speed, impulse });
+stored!(MoveEvent { step, body, user_data, position, rotation, woke, fell_asleep });
 stored!(OpenHit { sum, speed, last_speed, min_speed });
 
 pub fn put(writer: &mut Writer, registry: &Registry, journal: &Journal) {
@@ -21,6 +23,12 @@ pub fn put(writer: &mut Writer, registry: &Registry, journal: &Journal) {
         writer.begin_section(HITS);
         writer.put(&journal.events.hits);
         writer.list(journal.hits.0.values(), Writer::put);
+    }
+    if registry.model.features.tracks_moves || !journal.events.moves.is_empty() || !journal.awake.1.is_empty() {
+        writer.begin_section(MOVES);
+        writer.put(&registry.model.features.tracks_moves);
+        writer.put(&journal.events.moves);
+        writer.put(&journal.awake);
     }
 }
 
@@ -36,6 +44,10 @@ pub fn get(reader: &mut Reader<'_>, registry: &mut Registry, journal: &mut Journ
         let open: Vec<OpenHit>;
         (journal.events.hits, open) = reader.get()?;
         journal.hits.0.extend(open.into_iter().map(|hit| (pair_id(hit.sum.colliders, false), hit)));
+    }
+    if reader.has_section(MOVES) {
+        (registry.model.features.tracks_moves, journal.events.moves, journal.awake) = reader.get()?;
+        require(journal.awake.0 < u64::MAX, "the step of the last moves", journal.awake.0, "under 2^64 - 1")?;
     }
     Ok(())
 }

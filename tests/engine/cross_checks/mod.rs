@@ -252,3 +252,32 @@ fn every_step_of_a_fall_on_a_slab_that_is_welded_to_the_world_agrees() {
     world.add_bodies([1.1, 2.1, 3.1].map(falling)).unwrap();
     (0..12).for_each(|step| assert_same_step(&mut world, &gpu(), format_args!("step {step}")));
 }
+
+#[test]
+fn a_harbour_with_every_contact_rule_and_volume_agrees() {
+    let (mut world, mut rng) = (World::on(&gpu()), fastrand::Rng::with_seed(3));
+    crate::volumes::add_volume(&mut world, tumble3d::ForceVolume::water().flow([0.5, 0.0, 0.0]));
+    let gust = ball(4.0).volume(tumble3d::ForceVolume::wind([0.0, 0.0, 20.0]));
+    let well = ball(3.0).volume(tumble3d::ForceVolume::point_gravity(5.0, 1.0).overrides(false));
+    add(&mut world, BodyDesc::kinematic(gust).collider(well).angular_velocity(Vec3::Y));
+    let slab = |x: f32| ColliderDesc::new(Shape::cuboid(1.5, 0.05, 5.0)).position([x, 0.5, 0.0]).material_id(1);
+    add(&mut world, BodyDesc::fixed(slab(-3.0).one_way(Vec3::Y)).collider(slab(3.0).max_impulse(30.0)));
+    world.set_material_pair([1, 2], Some((0.1, 0.4))).unwrap();
+    for i in 0..30 {
+        let shape =
+            crate::narrow_phase::solids::any_convex(&mut rng, i % crate::narrow_phase::solids::CONVEX_KINDS, 0.4);
+        let collider = ColliderDesc::new(shape).density(between(&mut rng, 100.0, 1200.0)).material_id(i as u16 % 3);
+        let at = vec3(1.5 * (i % 6) as f32 - 3.75, between(&mut rng, -1.0, 2.0), 1.5 * (i / 6) as f32 - 3.0);
+        add(&mut world, BodyDesc::dynamic(collider).position(at).rotation(any_rotation(&mut rng)));
+    }
+    assert_eq!(failure_of(&mut world, &mut (), |(), _| Ok(()), 100), None);
+    for fault in [
+        ("- displaced * gravity),\n        before.weight", "- 1.02 * displaced * gravity),\n        before.weight"),
+        ("most / total", "1.1 * most / total"),
+    ] {
+        let faulty = gpu().edit_shaders(|text| text.replace(fault.0, fault.1)).unwrap();
+        let mut copy = world.copy_to(&faulty).unwrap();
+        add(&mut copy, BodyDesc::dynamic(cube()).position([3.0, 1.05, 4.4]));
+        assert_ne!(failure_of(&mut copy, &mut (), |(), _| Ok(()), 10), None, "{fault:?}");
+    }
+}

@@ -263,6 +263,36 @@ fn a_file_without_physics_says_so_or_is_scenery() {
     assert_near!(running.run(40).world.body(ball).unwrap().position.y, 2.0, 2e-3);
 }
 
+on_both! {
+    fn omi_gravity_volumes_pull_as_their_type_says(backend) {
+        let ball = json!({"OMI_physics_body": {"motion": {}, "collider": {"shape": 1}}});
+        let cases = [
+            (json!({"type": "directional", "directional": {"direction": [2, 0, 0]}, "stop": true}), Vec3::Y * 4.0),
+            (json!({"type": "directional"}), Vec3::new(4.0, -G, 0.0)),
+            (json!({"type": "point", "point": {"unitDistance": 2.5}, "stop": true}), Vec3::new(-0.6, -0.8, 0.0)),
+            (json!({"type": "line", "line": {"points": [-9, 0, 0, 9, 0, 0]}, "stop": true}), Vec3::X * -4.0),
+            (json!({"type": "shaped", "shaped": {"shape": 2}, "stop": true}), Vec3::Y * -4.0),
+            (json!({"type": "torus", "torus": {"radius": 2}}), Vec3::Y * -G),
+        ];
+        for (mut gravity, expected) in cases {
+            gravity["gravity"] = json!(4);
+            let file = File::new(json!({
+                "extensions": {"OMI_physics_shape": {"shapes": [{"type": "box", "box": {"size": [20, 20, 20]}},
+                    {"type": "sphere"}, {"type": "box", "box": {"size": [1, 8, 1]}}]}},
+                "nodes": [
+                    {"rotation": Quat::from_rotation_z(FRAC_PI_2).to_array(), "children": [1],
+                        "extensions": {"OMI_physics_body": {"trigger": {"nodes": [1]}}, "OMI_physics_gravity": gravity}},
+                    {"translation": [1, 2, 0], "rotation": Quat::from_rotation_x(1.0).to_array(), "extensions": {"OMI_physics_body": {"trigger": {"shape": 0}}}},
+                    {"translation": [3, 4, 0], "extensions": ball},
+                ],
+            }));
+            let mut running = file.start(backend);
+            assert_near!(running.run(1).body(2).linear_velocity, expected * STEP, 1e-5);
+            assert_eq!(running.warns("is not simulated"), gravity["type"] == "torus");
+        }
+    }
+}
+
 #[test]
 fn old_spellings_load_and_old_drafts_are_named() {
     let bare = khr(solids(), json!({}), json!([{"collider": {"shape": 1}}]));

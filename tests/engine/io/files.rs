@@ -46,7 +46,9 @@ fn the_omi_scenes_run_as_they_should() {
         (0..600).for_each(|_| meter.record_world(&running.run(1).world).unwrap());
         let measures = meter.measures();
         assert!(running.loaded.pose(&running.world).unwrap().worlds().iter().all(|place| place.is_finite()), "{name}");
-        assert_eq!(running.warns("gravity volume of node"), path.parent().unwrap().ends_with("gravity"), "{name}");
+        let has_volume = model.scene().bodies.iter().flat_map(|body| &body.colliders).any(|it| it.volume.is_some());
+        assert_eq!(has_volume, path.parent().unwrap().ends_with("gravity"), "{name}");
+        assert!(!running.warns("gravity volume of node"), "{name}");
         assert!(measures.gap < 0.02, "{name}: {measures:?}");
         match name {
             "dynamic_box" => assert_near!(measures.sag, 490.5, 0.1),

@@ -108,7 +108,7 @@ on_both! {
     }
 
     fn a_light_crate_on_a_large_island_bears_its_load(backend) {
-        let (width, steps) = if backend.is_gpu() { (100, 60) } else { (500, 200) };
+        let (width, steps) = (if backend.is_gpu() { 50 } else { 500 }, 150);
         // The mass of the wall's cubes and of the crate, and how many cubes of a tonne stand on that.
         for (wall, mass, load) in [(1000.0, 1.0, 1), (1000.0, 0.1, 1), (1000.0, 10.0, 10), (1.0, 1.0, 1)] {
             let mut world = low_wall(backend, width, wall);

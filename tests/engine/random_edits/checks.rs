@@ -74,8 +74,13 @@ impl Checker {
 
         let wheels = world.handles().flat_map(|body| world.wheel_states(body).unwrap());
         let trodden: Vec<_> = wheels.filter_map(|wheel| wheel.ground).collect();
+        let holds_volume = |it: ColliderHandle| world.collider(it).unwrap().volume.is_some();
+        let near_volumes =
+            near.iter().filter(|(pair, near)| near.is_sensed && pair.iter().any(|it| holds_volume(it.0)));
+        let wet: Vec<_> = near_volumes.flat_map(|(pair, _)| pair.map(|it| it.0.body())).collect();
         let is_free = |body| {
             !driven.contains(&body)
+                && !wet.contains(&body)
                 && !trodden.contains(&body)
                 && !contacts.iter().any(|contact| contact.bodies.contains(&body))
                 && world.joints_of(body).unwrap().is_empty()

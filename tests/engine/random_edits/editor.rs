@@ -248,7 +248,17 @@ impl Editor {
 
     fn change_world(&mut self, body: BodyHandle) {
         let (settings, other) = (self.world.settings(), self.neighbour(body));
-        match (self.things.rng.u32(..12), other) {
+        match (self.things.rng.u32(..16), other) {
+            (12, _) => {
+                let (ids, values) =
+                    ([0; 2].map(|_| self.things.rng.u16(..3)), self.things.rng.bool().then_some((0.2, 0.3)));
+                edit!(self.set_material_pair(ids, values)).unwrap();
+            }
+            (13 | 14, _) => self.apply(|world| Ok(world.track_moves(true))).unwrap(),
+            (15, _) => {
+                let center = self.place(Some(body));
+                self.apply(move |world| world.explode(center, 2.0, 300.0, &query::Filter::new())).unwrap();
+            }
             (0, _) => edit!(self.set_settings(settings.sleep(!settings.sleep))).unwrap(),
             (1, _) => edit!(self.set_settings(settings.substeps(self.things.rng.u32(8..16)))).unwrap(),
             (2, _) => edit!(self.set_settings(settings.gravity(self.things.vector(1.0).with_y(-9.0)))).unwrap(),

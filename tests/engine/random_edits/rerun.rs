@@ -1,4 +1,4 @@
-//! Repeats the same edits in a world that starts with no spare capacity, never waits, and is copied and restored.
+//! Repeats the same edits in a world that starts with no spare capacity, never waits, and is copied, restored and rolled back.
 
 use super::editor::Edit;
 use crate::support::*;
@@ -29,17 +29,19 @@ impl Reading {
 /// Returns the number of replays, and the number of edits that were made with steps in flight.
 pub fn rerun(backend: &Backend, rounds: &[Round], rng: &mut Rng) -> (usize, usize) {
     let (mut world, mut heard, mut replays, mut in_flight) = (World::on(backend), Vec::new(), 0, 0);
-    let mut pace = Pace::new(backend, rng.bool());
+    let (mut pace, mut checkpoint) = (Pace::new(backend, rng.bool()), Checkpoint::new());
     for (steps, Round { edits, reading, .. }) in (0..).zip(rounds) {
         in_flight += if world.stats().steps < steps { edits.len() } else { 0 };
-        for (edit, outcome) in edits {
-            let again = match edit(&mut world) {
-                // The edit has to read a pose, so the encoder must be submitted first.
-                Err(Error::Unsubmitted) => (pace.submit(), edit(&mut world)).1,
-                again => again,
-            };
-            assert_eq!(&again, outcome);
+        if rng.usize(..rounds.len()) < 4 {
+            world.save_checkpoint(&mut checkpoint).unwrap();
+            // Some of the coming edits, and some that never come. Any may be refused.
+            for round in rounds[steps as usize..].iter().step_by(rng.usize(1..3)).take(8) {
+                round.edits.iter().for_each(|(edit, _)| _ = edit(&mut world));
+                pace.step(&mut world, rng);
+            }
+            world.roll_back(&checkpoint).unwrap();
         }
+        edits.iter().for_each(|(edit, outcome)| assert_eq!(&edit(&mut world), outcome));
         if rng.usize(..rounds.len()) < 3 {
             pace.submit();
             let restored = || World::from_bytes(&world.to_bytes()?, backend);
@@ -59,6 +61,10 @@ pub fn rerun(backend: &Backend, rounds: &[Round], rng: &mut Rng) -> (usize, usiz
     let expected = || rounds.iter().map(|round| &round.events);
     assert!(heard.iter().flat_map(Events::contacts).eq(expected().flat_map(Events::contacts)), "other contact events");
     assert!(heard.iter().flat_map(Events::sensors).eq(expected().flat_map(Events::sensors)), "other sensor events");
+    assert!(heard.iter().flat_map(Events::hits).eq(expected().flat_map(Events::hits)), "other hits");
+    let moves =
+        |events: &Events| events.moves().iter().map(|it| (it.step, it.body, it.position, it.woke)).collect::<Vec<_>>();
+    assert!(heard.iter().flat_map(moves).eq(expected().flat_map(moves)), "other moves");
     // A late event has the joint's latest user data, so that is not compared.
     let breaks = |events: &Events| events.breaks().iter().map(|it| (it.step, it.joint, it.force)).collect::<Vec<_>>();
     assert!(heard.iter().flat_map(breaks).eq(expected().flat_map(breaks)), "other breaks");

@@ -31,13 +31,14 @@ pub struct Allowed {
     pub is_sensed: bool,
     /// Whether either collider asks for an event at every touch.
     pub reports: bool,
+    pub is_one_way: bool,
     /// `None` if the colliders cannot meet in this step.
     pub distance: Option<f32>,
 }
 
 impl Allowed {
     pub fn touches(&self) -> bool {
-        self.distance.is_some_and(|distance| distance < -DEEP)
+        self.distance.is_some_and(|distance| distance < -DEEP) && !self.is_one_way
     }
 }
 
@@ -132,7 +133,11 @@ impl Search {
             if meets {
                 let distance = distance(a, b, FAR + if is_sensed { 0.0 } else { a.travel + b.travel });
                 let reports = [a, b].iter().any(|it| it.desc.contact_events == Some(0.0));
-                found.insert([a.name.min(b.name), a.name.max(b.name)], Allowed { is_sensed, reports, distance });
+                let is_one_way = !is_sensed && a.desc.one_way.or(b.desc.one_way).is_some();
+                found.insert(
+                    [a.name.min(b.name), a.name.max(b.name)],
+                    Allowed { is_sensed, reports, is_one_way, distance },
+                );
             }
         }
         found

@@ -4,7 +4,9 @@ use crate::narrow_phase::solids::*;
 use crate::support::*;
 use fastrand::Rng;
 use tumble3d::glam::{Quat, Vec3, vec3};
-use tumble3d::{BodyDesc, BodyKind, ColliderDesc, JointAxis, JointDesc, JointFrame, Motor, Shape, WheelDesc};
+use tumble3d::{
+    BodyDesc, BodyKind, ColliderDesc, ForceVolume, JointAxis, JointDesc, JointFrame, Motor, Shape, WheelDesc,
+};
 
 /// Half the width of the square in which bodies are placed, m.
 pub const ARENA: f32 = 5.0;
@@ -80,7 +82,7 @@ impl Things {
     }
 
     pub fn alter(&mut self, collider: &mut ColliderDesc) {
-        match self.rng.u32(..12) {
+        match self.rng.u32(..18) {
             0 => collider.sensor ^= true,
             1 => collider.layers = self.rng.u32(1..4),
             2 => collider.mask = self.rng.u32(..4),
@@ -91,6 +93,11 @@ impl Things {
             7 => collider.density = between(&mut self.rng, 300.0, 3000.0),
             8 => collider.user_data = self.serial(),
             9 => collider.contact_events = self.rng.bool().then_some(50.0),
+            10 | 11 => collider.hit_events = Some(self.rng.f32()),
+            12 => collider.one_way = self.rng.bool().then(|| self.vector(1.0)),
+            13 => collider.max_impulse = self.rng.bool().then_some(500.0),
+            14 => collider.material.id = self.rng.u16(..3),
+            15 => (collider.sensor, collider.volume) = (true, Some(ForceVolume::water().flow(self.vector(1.0)))),
             _ => collider.contact_events = Some(0.0),
         }
     }

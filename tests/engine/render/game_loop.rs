@@ -3,7 +3,7 @@
 use super::host::Host;
 use crate::support::*;
 use tumble3d::character::{CharacterDesc, Characters};
-use tumble3d::glam::Vec3;
+use tumble3d::glam::{Vec3, vec3};
 use tumble3d::query::{Filter, Ray};
 use tumble3d::*;
 
@@ -47,6 +47,28 @@ on_both! {
         assert_eq!(play(&host, true), play(&host, false));
     }
 
+    fn wheels_and_collider_data_are_in_the_render_buffers(backend) {
+        let host = Host::new(backend);
+        let mut world = grounded(&host.backend, 0.9);
+        let mounts = [[0.8, 0.0, 1.4], [-0.8, 0.0, 1.4], [0.8, 0.0, -1.4], [-0.8, 0.0, -1.4]];
+        let chassis = ColliderDesc::new(Shape::cuboid(0.9, 0.25, 2.0)).user_data(0x77ab_cdef);
+        let wheels = mounts.map(|mount| WheelDesc::new(mount, 0.4).drive(300.0).steering(0.2 * mount[2]));
+        let car = add(&mut world, BodyDesc::dynamic(chassis).mass(1200.0).position(0.6 * Vec3::Y).wheels(wheels));
+        world.set_controls(car, Controls::default().throttle(1.0).steering(1.0)).unwrap();
+        host.frame(&mut world, 50);
+        let (seen, states) = (host.look_now(&mut world), world.wheel_states(car).unwrap());
+        assert_eq!(seen.iter().filter(|it| it.wheel).count(), 4);
+        assert!(seen.iter().any(|it| it.collider_data == 0xab_cdef && !it.wheel && !it.sensor));
+        for seen in seen.iter().filter(|it| it.wheel) {
+            let state = states[seen.collider_data as usize];
+            assert_near!(seen.tip, state.position + state.rotation * vec3(-0.14, 0.4, 0.4), 1e-4);
+        }
+        world.remove_body(car).unwrap();
+        host.frame(&mut world, 0);
+        let after = host.look_now(&mut world);
+        assert!(after.iter().filter(|it| it.wheel).all(|it| it.tip == world.poses().unwrap()[0].position));
+    }
+
     fn a_read_loses_none_of_the_forces_that_a_host_wrote(backend) {
         let host = Host::new(backend);
         let mut world = weightless(&host.backend);
@@ -61,5 +83,28 @@ on_both! {
         }
         (0..2).for_each(|_| host.frame(&mut world, 1));
         assert_near!(world.body(body).unwrap().linear_velocity, 3.0 * Vec3::X, 1e-4);
+    }
+}
+
+#[test]
+fn a_unit_mesh_has_the_volume_of_its_shape() {
+    let shapes = [
+        Shape::sphere(0.5),
+        Shape::capsule(0.3, 0.8),
+        Shape::cuboid(1.0, 2.0, 0.3),
+        Shape::cylinder(0.4, 1.0),
+        Shape::cone(1.0, 0.6),
+    ];
+    for (shape, &kind) in shapes.into_iter().zip(render::ShapeKind::ALL) {
+        let (mut world, mesh) = (World::on(&Backend::cpu()), render::UnitMesh::of(kind));
+        let body = add(&mut world, BodyDesc::dynamic(ColliderDesc::new(shape).density(1.0)));
+        let instance = world.instances(kind)[0];
+        let point = |index: u32| {
+            mesh.vertices[index as usize].corner * instance.half_extents
+                + mesh.vertices[index as usize].normal * instance.radius
+        };
+        let volume: f32 =
+            mesh.indices.chunks(3).map(|it| point(it[0]).dot(point(it[1]).cross(point(it[2]))) / 6.0).sum();
+        assert_near!(volume / world.mass_properties(body).unwrap().unwrap().mass, 0.975, 0.0251);
     }
 }

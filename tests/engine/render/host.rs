@@ -18,8 +18,8 @@ fn look(@builtin(global_invocation_id) id: vec3u) {
     let tip = instance.half_extents + instance.radius;
     seen[4u * id.x] = vec4f(instance_point(instance, body_placement(pose, 1.0), tip), f32(instance.user_data.y));
     seen[4u * id.x + 1u] = vec4f(instance_point(instance, body_placement(pose, 0.0), tip), f32(pose.step));
-    seen[4u * id.x + 2u] = vec4f(f32(body_is_live(pose)), f32(pose.flags), f32(instance.body), 0.0);
-    seen[4u * id.x + 3u] = vec4f(f32(instance_geometry(instance)), f32(instance_is_sensor(instance)), 0.0, 0.0);
+    seen[4u * id.x + 2u] = vec4f(f32(body_is_live(pose)), f32(pose.flags), f32(instance.body), f32(instance_collider_data(instance)));
+    seen[4u * id.x + 3u] = vec4f(f32(instance_geometry(instance)), f32(instance_is_sensor(instance)), f32(instance_is_wheel(instance)), 0.0);
 }
 
 @group(0) @binding(0) var<storage> wanted: vec4f;
@@ -46,6 +46,8 @@ pub struct Seen {
     pub slot: u32,
     pub geometry: u32,
     pub sensor: bool,
+    pub wheel: bool,
+    pub collider_data: u32,
 }
 
 pub struct Host {
@@ -131,7 +133,11 @@ impl Host {
     /// Records a read of every instance. After submission, the closure returns the results in tag order.
     pub fn look(&self, encoder: &mut wgpu::CommandEncoder, world: &mut World) -> impl FnOnce() -> Vec<Seen> + use<> {
         let buffers = world.render_buffers().unwrap();
-        let lists = ShapeKind::ALL.iter().map(|&kind| buffers.instances(kind)).filter(|list| list.count > 0);
+        let lists = ShapeKind::ALL
+            .iter()
+            .map(|&kind| buffers.instances(kind))
+            .chain([&buffers.wheels])
+            .filter(|list| list.count > 0);
         let copies: Vec<_> = lists
             .map(|list| {
                 let size = 64 * u64::from(list.count);
@@ -162,6 +168,8 @@ impl Host {
                     slot: rest.z as u32,
                     geometry: shape.x as u32,
                     sensor: shape.y == 1.0,
+                    wheel: shape.z == 1.0,
+                    collider_data: rest.w as u32,
                 })
                 .collect();
             seen.sort_by_key(|seen| seen.tag);

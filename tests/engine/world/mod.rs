@@ -6,8 +6,8 @@ pub mod edits;
 pub mod frames;
 pub mod pooling;
 pub mod ranges;
-pub mod rollback;
-mod scaling;
+mod rollback;
+pub mod scaling;
 #[cfg(feature = "serde")]
 pub mod serde;
 pub mod shape_input;

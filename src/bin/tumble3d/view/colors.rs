@@ -10,7 +10,6 @@ const PALETTE: [[f32; 3]; 6] =
 
 pub const STEEL: u64 = pack([52, 56, 66], 255);
 pub const PLAYER: u64 = pack([236, 64, 200], 255);
-pub const RUBBER: u64 = pack([44, 44, 48], 255);
 pub const STONE: u64 = pack([176, 176, 174], 255);
 const CLAY: u64 = pack([190, 166, 144], 255);
 const GRASS: u64 = pack([150, 164, 132], 255);

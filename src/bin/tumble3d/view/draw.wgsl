@@ -89,8 +89,12 @@ fn tint(instance: Instance, pose: BodyPose) -> vec4f {
     return vec4f(mix(color, vec3f(1.0), select(0.0, 0.6, instance.body == frame.held)), given.a);
 }
 
+// A wheel has no user data. This is its colour, in the same form.
+const RUBBER = 0xff302c2cu;
+
 fn place(index: u32, vertex: Vertex) -> Surface {
-    let instance = instances[index];
+    var instance = instances[index];
+    instance.user_data.x = select(instance.user_data.x, RUBBER, instance_is_wheel(instance));
     let pose = poses[instance.body];
     let body = body_placement(pose, frame.blend);
     let local = local_point(instance, body, vertex);

@@ -16,8 +16,6 @@ pub struct LiveScene {
     pub name: String,
     pub source: Source,
     running: Running,
-    /// The scene's bodies that have wheels.
-    pub vehicles: Vec<BodyHandle>,
     pub file: Option<FileScene>,
     pub strands: Option<Strands>,
     pub tuner: Option<SpringTuner>,
@@ -34,14 +32,13 @@ impl LiveScene {
             let painted: Vec<_> = world.handles().zip(colors::by_height(&saved.scene.bodies)).collect();
             painted.into_iter().try_for_each(|(body, desc)| world.set_user_data(body, desc.user_data))?;
         }
-        let vehicles = world.handles().filter(|&body| world.wheels(body).is_ok_and(|it| !it.is_empty())).collect();
         let last_file = last.and_then(|last| last.file.as_ref());
         let meshes = last_file.map(|it| it.meshes.clone());
         let file = match &mut running {
             Running::File(loaded) => Some(FileScene::new(loaded, world, meshes, animates)?),
             Running::BuiltIn(_) | Running::Custom(_) => None,
         };
-        let mut scene = Self { name: name.into(), source, running, vehicles, file, strands: None, tuner: None };
+        let mut scene = Self { name: name.into(), source, running, file, strands: None, tuner: None };
         if let Some(dance) = scene.dance() {
             dance.is_on = last_file.and_then(|file| file.dance.as_ref()).is_none_or(|dance| dance.is_on);
         }

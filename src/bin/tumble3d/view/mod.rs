@@ -29,7 +29,6 @@ mod textures;
 mod timing_graph;
 mod tools;
 mod viewer;
-mod wheels;
 mod window;
 
 pub use pipelines::wgsl;

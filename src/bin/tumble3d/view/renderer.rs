@@ -38,7 +38,6 @@ struct Frame {
 pub struct DrawList<'a> {
     pub buffers: &'a RenderBuffers,
     pub lines: &'a [[LineVertex; 2]],
-    pub wheels: &'a [Instance],
     /// A file's meshes with their transform buffer, and strands with the bone buffer.
     pub meshes: Option<(&'a FileMeshes, &'a wgpu::Buffer)>,
     pub strands: Option<(&'a Strands, &'a wgpu::Buffer)>,
@@ -114,26 +113,23 @@ impl Renderer {
     }
 
     pub fn draw(&mut self, encoder: &mut wgpu::CommandEncoder, target: &wgpu::TextureView, draws: &DrawList<'_>) {
-        let DrawList { buffers, lines, wheels, .. } = *draws;
+        let DrawList { buffers, lines, .. } = *draws;
         self.queue.write_buffer(&self.frame, 0, bytes_of(&frame(draws, target.texture())));
         if self.scene_bindings.1 != Some(buffers.generation) {
-            let groups = buffers.instances.iter().map(|list| self.bind_scene(buffers, &list.buffer));
+            let groups =
+                buffers.instances.iter().chain([&buffers.wheels]).map(|list| self.bind_scene(buffers, &list.buffer));
             self.scene_bindings = (groups.collect(), Some(buffers.generation));
         }
         self.shapes.update(&self.device, buffers);
         let [color, depth] = self.samples_for(target.texture());
-        let wheels = (!wheels.is_empty()).then(|| {
-            let instances = buffer(&self.device, cast_slice(wheels), BufferUsages::STORAGE);
-            (self.bind_scene(buffers, &instances), wheels.len() as u32)
-        });
 
         let mut pass = begin(encoder, None, (&self.shadow_map, 1.0, wgpu::StoreOp::Store));
-        self.draw_solids(&mut pass, 0, draws, wheels.as_ref());
+        self.draw_solids(&mut pass, 0, draws);
         drop(pass);
 
         let mut pass = begin(encoder, Some([&color, target]), (&depth, 0.0, wgpu::StoreOp::Discard));
         pass.set_bind_group(1, &self.shadow_bindings, &[]);
-        self.draw_solids(&mut pass, 1, draws, wheels.as_ref());
+        self.draw_solids(&mut pass, 1, draws);
         pass.set_pipeline(&self.pipelines.sky);
         pass.draw(0..3, 0..1);
         // Draw in chunks, since a million bodies have more lines than a buffer may hold.
@@ -156,13 +152,12 @@ impl Renderer {
         bind(&self.device, &self.pipelines.scene_layout, resources)
     }
 
-    /// `stage` is 0 for the shadow pass and 1 for the colour pass. `wheels` is the wheels' bind group and count.
+    /// `stage` is 0 for the shadow pass and 1 for the colour pass.
     fn draw_solids(
         &self,
         pass: &mut wgpu::RenderPass<'_>,
         stage: usize,
         &DrawList { buffers, meshes, strands, .. }: &DrawList<'_>,
-        wheels: Option<&(wgpu::BindGroup, u32)>,
     ) {
         if let Some((meshes, transforms)) = meshes {
             pass.set_pipeline(&self.pipelines.meshes[stage]);
@@ -175,11 +170,7 @@ impl Renderer {
             strands.draw(pass);
         }
         pass.set_pipeline(&self.pipelines.bodies[stage]);
-        if let Some((bindings, count)) = wheels {
-            pass.set_bind_group(0, bindings, &[]);
-            self.shapes.draw_plain(pass, ShapeKind::Cylinder, *count);
-        }
-        for (list, bindings) in buffers.instances.iter().zip(&self.scene_bindings.0) {
+        for (list, bindings) in buffers.instances.iter().chain([&buffers.wheels]).zip(&self.scene_bindings.0) {
             pass.set_bind_group(0, bindings, &[]);
             self.shapes.draw(pass, list);
         }

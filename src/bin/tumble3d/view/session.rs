@@ -127,15 +127,10 @@ impl Session {
         self.measure()
     }
 
-    /// Every body that has wheels.
-    pub fn vehicles(&self) -> impl Iterator<Item = BodyHandle> {
-        self.scene.vehicles.iter().copied().chain(self.player.as_ref().and_then(|player| player.vehicle()))
-    }
-
     /// Whether drawing needs data from the world beyond its pose buffer.
     pub fn needs_readback(&self) -> bool {
         let is_posed = self.scene.file.as_ref().is_some_and(|file| file.needs_readback());
-        self.has_overlays() || self.vehicles().next().is_some() || is_posed
+        self.has_overlays() || is_posed
     }
 
     fn has_overlays(&self) -> bool {

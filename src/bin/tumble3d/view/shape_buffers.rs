@@ -34,13 +34,8 @@ impl Shapes {
         }
     }
 
-    /// Draws instances of a primitive shape.
-    pub fn draw_plain(&self, pass: &mut wgpu::RenderPass<'_>, kind: ShapeKind, count: u32) {
-        self.kinds[kind as usize].draw(pass, 0..count);
-    }
-
     pub fn draw(&self, pass: &mut wgpu::RenderPass<'_>, list: &InstanceBuffer) {
-        self.draw_plain(pass, list.kind, list.count);
+        self.kinds[list.kind as usize].draw(pass, 0..list.count);
         for batch in list.batches.iter() {
             self.geometries[&batch.geometry.id()].draw(pass, batch.instances.clone());
         }

@@ -1,19 +1,12 @@
 //! Builds the triangle meshes that collision shapes are drawn with.
 //!
-//! One mesh serves every size of a primitive, as a vertex is at `corner · half_extents + normal · radius`. Each hull,
-//! mesh or heightfield (a `Geometry`) has its own mesh, at full size.
+//! A primitive has its `UnitMesh`. Each hull, mesh or heightfield (a `Geometry`) has its own mesh, at full size.
 
 use bytemuck::{Pod, Zeroable};
-use std::f32::consts::{FRAC_PI_2, TAU};
-use tumble3d::glam::{Vec2, Vec3, vec3};
-use tumble3d::render::{Geometry, ShapeKind};
+use tumble3d::glam::{Vec2, Vec3};
+use tumble3d::render::{Geometry, ShapeKind, UnitMesh};
 use tumble3d::{Heightfield, Shape};
 
-const SECTORS: u32 = 20;
-/// Bands from the equator to each pole.
-const BANDS: u32 = 5;
-/// The shader draws a cylinder's rim as a true circle, so a cylinder needs more sectors than a sphere.
-const RIM_SECTORS: u32 = 32;
 /// Triangles whose unit normals differ by less than this form one face, with no edge drawn between them.
 const SAME_FACE: f32 = 1e-3;
 /// The edge distance that marks an edge as not drawn, m.
@@ -43,17 +36,9 @@ pub struct Mesh {
 impl Mesh {
     /// The mesh of a primitive shape. It is empty for kinds that use a `Geometry`.
     pub fn of_kind(kind: ShapeKind) -> Self {
-        let mut mesh = Self { kind, vertices: Vec::new(), indices: Vec::new() };
-        match kind {
-            ShapeKind::Sphere | ShapeKind::Capsule => mesh.capsule(),
-            ShapeKind::Cuboid => {
-                (0..3).for_each(|axis| [1.0, -1.0].into_iter().for_each(|side| mesh.square(axis, side, 1.0)))
-            }
-            ShapeKind::Cylinder => mesh.frustum(1.0),
-            ShapeKind::Cone => mesh.frustum(0.0),
-            ShapeKind::Plane => mesh.square(1, 1.0, 0.0),
-            _ => {}
-        }
+        let UnitMesh { vertices, indices, .. } = UnitMesh::of(kind);
+        let mut mesh = Self { kind, vertices: Vec::new(), indices };
+        vertices.into_iter().for_each(|it| _ = mesh.vertex(it.corner, it.normal));
         mesh
     }
 
@@ -73,51 +58,6 @@ impl Mesh {
     fn vertex(&mut self, corner: Vec3, normal: Vec3) -> u32 {
         self.vertices.push(Vertex { corner, normal, edges: Vec3::splat(FAR), kind: self.kind as u32 });
         self.vertices.len() as u32 - 1
-    }
-
-    /// Here and below, corners are anticlockwise, seen from outside.
-    fn quad(&mut self, [a, b, c, d]: [u32; 4]) {
-        self.indices.extend([a, b, c, a, c, d]);
-    }
-
-    /// Adds a square that faces along an axis, at distance `out` from the origin.
-    fn square(&mut self, axis: usize, side: f32, out: f32) {
-        let (normal, u, v) = (side * Vec3::AXES[axis], side * Vec3::AXES[(axis + 1) % 3], Vec3::AXES[(axis + 2) % 3]);
-        let corners = [-u - v, u - v, u + v, v - u].map(|offset| self.vertex(out * normal + offset, normal));
-        self.quad(corners);
-    }
-
-    /// Revolves an outline about Y. The outline runs upwards, with a position and a normal per ring, as (radial, up).
-    fn lathe(&mut self, sectors: u32, outline: impl IntoIterator<Item = [Vec2; 2]>) {
-        for (ring, [corner, normal]) in outline.into_iter().enumerate() {
-            let first = self.vertices.len() as u32;
-            for sector in 0..sectors {
-                let (x, z) = (TAU * sector as f32 / sectors as f32).sin_cos();
-                let revolved = |flat: Vec2| vec3(x * flat.x, flat.y, z * flat.x);
-                let (here, next) = (self.vertex(revolved(corner), revolved(normal)), first + (sector + 1) % sectors);
-                if ring > 0 {
-                    self.quad([here - sectors, next - sectors, next, here]);
-                }
-            }
-        }
-    }
-
-    /// Two hemispheres, which close up into a sphere when the extents are zero.
-    fn capsule(&mut self) {
-        let rings = (0..=BANDS).map(|band| (-1.0, BANDS - band)).chain((0..=BANDS).map(|band| (1.0, band)));
-        let ring = |(side, band): (f32, u32)| {
-            [side * Vec2::Y, Vec2::from_angle(side * FRAC_PI_2 * band as f32 / BANDS as f32)]
-        };
-        self.lathe(SECTORS, rings.map(ring));
-    }
-
-    /// A frustum with a base of radius 1 and a top of radius `top`.
-    fn frustum(&mut self, top: f32) {
-        let outline = [Vec2::NEG_Y, Vec2::new(1.0, -1.0), Vec2::new(top, 1.0), Vec2::Y];
-        for ends in outline.windows(2).filter(|ends| ends[0] != ends[1]) {
-            let normal = (ends[0] - ends[1]).perp().normalize();
-            self.lathe(RIM_SECTORS, [[ends[0], normal], [ends[1], normal]]);
-        }
     }
 
     /// Adds a flat-shaded triangle. `sharp` says whether the edge opposite each corner is drawn.

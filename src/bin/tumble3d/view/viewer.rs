@@ -1,12 +1,12 @@
 //! One frame of the viewer: input, steps and drawing. The window and the screenshot share it.
 
+use super::Startup;
 use super::controls::{Action, Controls};
 use super::graphics::Graphics;
 use super::messages::Failure;
 use super::panel::Panel;
 use super::renderer::{DrawList, Renderer};
 use super::session::Session;
-use super::{Startup, wheels};
 use crate::Outcome;
 use crate::args::{Overlay, View};
 use std::path::PathBuf;
@@ -93,7 +93,7 @@ impl Viewer {
             }
             Err(error) => return Err(error),
         };
-        // Debug lines, wheels and a file's pose are read from the world, so its steps have to be submitted first.
+        // Debug lines and a file's pose are read from the world, so its steps have to be submitted first.
         if let Some(recorded) = recorded.take_if(|_| self.session.needs_readback()) {
             let steps = std::mem::replace(&mut encoder, device.create_command_encoder(&Default::default()));
             queue.submit([steps.finish()]);
@@ -132,15 +132,14 @@ impl Viewer {
             if session.shows_bones {
                 lines.extend(session.scene.bone_lines(&session.world, 2.0 * session.unit)?);
             }
-            Ok((bones, lines, wheels::instances(&session.world, session.vehicles())?))
+            Ok((bones, lines))
         };
-        let (bones, lines, wheels) =
+        let (bones, lines) =
             read().or_else(|error| self.controls.fail(Failure::new(&*error)).map(|()| Default::default()))?;
         let file = session.scene.file.as_ref().filter(|_| !session.shows_colliders);
         let draws = DrawList {
             buffers: &session.world.render_buffers()?,
             lines: &lines,
-            wheels: &wheels,
             meshes: file.map(|file| (&*file.meshes, &file.transforms.buffer)),
             strands: session.scene.strands.as_ref().zip(bones.as_ref()),
             camera: &self.controls.camera,

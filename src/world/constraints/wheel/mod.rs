@@ -6,7 +6,7 @@ pub mod registry;
 use crate::state::{Edit, Motion, NONE};
 use crate::world::World;
 use crate::{BodyHandle, Controls, Error, Result, WheelDesc, WheelState};
-use glam::{Quat, Vec3};
+use glam::Vec3;
 
 /// # Vehicles
 impl World {
@@ -73,10 +73,10 @@ impl World {
         let reaches = contact.length <= wheel.rest_length || contact.force != Vec3::ZERO;
         let is_grounded = !is_disabled && contact.ground != NONE && reaches;
         let ground_exists = is_grounded && model.colliders[contact.collider as usize].is_still(contact.revision);
-        let steered = pose.rotation * wheel.rotation * Quat::from_rotation_y(wheel.sine.atan2(wheel.cosine));
+        let (position, rotation) = wheel.placement(&contact);
         WheelState {
-            position: pose.position + pose.rotation * (wheel.mount - wheel.rotation * Vec3::Y * length),
-            rotation: steered * Quat::from_rotation_x(contact.angle),
+            position: pose.position + pose.rotation * position,
+            rotation: pose.rotation * rotation,
             spin: if is_asleep || is_disabled { 0.0 } else { contact.spin },
             length,
             ground: ground_exists.then(|| self.registry.handle(contact.ground)),

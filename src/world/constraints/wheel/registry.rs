@@ -34,13 +34,13 @@ impl Registry {
                 self.model.constraints.wheels.len() as u32 - 1
             })
         });
-        for (&slot, desc) in wheels.iter().zip(&descs) {
+        for ((&slot, desc), index) in wheels.iter().zip(&descs).zip(0..) {
             let generation = match self.model.constraints.wheels[slot as usize].generation {
                 _ if record.kind != DYNAMIC => 0,
                 0 => self.constraints.next_generation(),
                 generation => generation,
             };
-            let wheel = Wheel { generation, ..Wheel::new(desc, body, &record) };
+            let wheel = Wheel { generation, index, ..Wheel::new(desc, body, &record) };
             changed |= self.write_wheel(slot, wheel.driven(&controls, desc, &descs));
         }
         if !wheels.is_empty() {
