@@ -1,12 +1,55 @@
 //! Generational handles: a slot index, and a generation that tells the slot's successive occupants apart.
 
+use std::sync::atomic::{AtomicU32, Ordering};
+
+/// The world or set of springs that a handle is from. Copies have that of their original.
+///
+/// The default is unknown, and fits any. What is restored from a snapshot has it, since another process may have saved that.
+/// All origins compare alike, so that two runs with the same calls still get equal handles.
+#[derive(Debug, Clone, Copy, Default, Eq)]
+pub(crate) struct Origin(u32);
+
+impl Origin {
+    pub fn unique() -> Self {
+        static LAST: AtomicU32 = AtomicU32::new(0);
+        Self(LAST.fetch_add(1, Ordering::Relaxed).wrapping_add(1))
+    }
+
+    pub fn fits(self, other: Self) -> bool {
+        self.0 == other.0 || self.0.min(other.0) == 0
+    }
+}
+
+impl PartialEq for Origin {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl PartialOrd for Origin {
+    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for Origin {
+    fn cmp(&self, _: &Self) -> std::cmp::Ordering {
+        std::cmp::Ordering::Equal
+    }
+}
+
+impl std::hash::Hash for Origin {
+    fn hash<H: std::hash::Hasher>(&self, _: &mut H) {}
+}
+
 macro_rules! handles {
     ($($(#[$meta:meta])* $name:ident $noun:literal)*) => {$(
         $(#[$meta])*
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $name {
             pub(crate) slot: u32,
             pub(crate) generation: u32,
+            pub(crate) origin: Origin,
         }
 
         impl $name {
@@ -16,9 +59,16 @@ macro_rules! handles {
                 u64::from(self.generation) << 32 | u64::from(self.slot)
             }
 
-            /// The inverse of [`to_bits`](Self::to_bits). Any number is safe: an unknown one gives a stale handle.
+            /// The inverse of [`to_bits`](Self::to_bits). Any number is safe: an unknown one gives a stale handle. The
+            /// number does not say which world it is from, so every world accepts the result.
             pub fn from_bits(bits: u64) -> Self {
-                Self { slot: bits as u32, generation: (bits >> 32) as u32 }
+                Self { slot: bits as u32, generation: (bits >> 32) as u32, origin: Origin::default() }
+            }
+        }
+
+        impl std::fmt::Debug for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.debug_struct(stringify!($name)).field("slot", &self.slot).field("generation", &self.generation).finish()
             }
         }
 
@@ -33,7 +83,9 @@ macro_rules! handles {
 handles! {
     /// Identifies a body in a [`World`](crate::World). Removing the body makes it stale, even if the slot is reused.
     ///
-    /// A handle is valid in its own world and in copies of that world. In any other world it may identify another body.
+    /// A handle is valid in its own world and in copies of that world. Any other world refuses it, even if it is equal
+    /// to one of that world's. Only a world from a [`Snapshot`](crate::Snapshot) cannot tell: it accepts the handles of every
+    /// world, and every world accepts its handles.
     #[doc(alias("BodyId", "RigidBodyHandle"))]
     BodyHandle "body"
     /// Identifies a joint in a [`World`](crate::World). It is stale once the joint or one of its bodies is removed.

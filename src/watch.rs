@@ -42,7 +42,11 @@ impl Observation {
 
     /// A body's state. `None` if it was not watched, or not in the world, at the time.
     pub fn body(&self, body: BodyHandle) -> Option<BodyState> {
-        self.handles.binary_search(&body).ok().map(|i| self.states[i])
+        self.handles
+            .binary_search(&body)
+            .ok()
+            .filter(|&i| self.handles[i].origin.fits(body.origin))
+            .map(|i| self.states[i])
     }
 
     /// Every observed body, sorted by slot.

@@ -211,8 +211,9 @@ impl Characters {
     }
 
     fn index_of(&self, character: BodyHandle) -> Result<usize> {
-        let unknown = |_| Error::invalid("a character's handle", character, "one that is in this set of characters");
-        self.all.binary_search_by_key(&character, |it| it.body).map_err(unknown)
+        let unknown = || Error::invalid("a character's handle", character, "one that is in this set of characters");
+        let found = self.all.binary_search_by_key(&character, |it| it.body).ok();
+        found.filter(|&index| self.all[index].body.origin.fits(character.origin)).ok_or_else(unknown)
     }
 
     fn check(&self, world: &World) -> Result<()> {

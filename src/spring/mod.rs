@@ -100,7 +100,12 @@ enum Engine {
 impl Springs {
     /// An empty set on this back end.
     pub fn on(backend: &Backend) -> Self {
-        Self::with(backend, Model::default(), Vec::new(), Vec::new())
+        Self::with(
+            backend,
+            Model { origin: crate::handle::Origin::unique(), ..Model::default() },
+            Vec::new(),
+            Vec::new(),
+        )
     }
 
     /// `states` and `transforms` are indexed by node slot.

@@ -32,6 +32,7 @@ pub struct Rig {
 
 #[derive(Debug, Clone, Default)]
 pub struct Model {
+    pub origin: crate::handle::Origin,
     pub nodes: Table<Node>,
     /// `inputs` and `given` are indexed like `nodes`. `given` holds the poses for the next update.
     pub inputs: Table<Input>,
@@ -97,7 +98,7 @@ impl Model {
             mounts: desc.colliders.iter().zip(&plan.obstacles).map(|(c, old)| (c.mount, old.solid.kind)).collect(),
             motion,
         });
-        RigHandle { slot, generation: self.generations[slot as usize] }
+        RigHandle { slot, generation: self.generations[slot as usize], origin: self.origin }
     }
 
     /// Removes a rig, and returns the slots that its nodes had.
@@ -119,7 +120,10 @@ impl Model {
 
     pub fn get(&self, handle: RigHandle) -> Result<&Rig> {
         let slot = handle.slot as usize;
-        let rig = self.rigs.get(slot).filter(|_| self.generations[slot] == handle.generation);
+        let rig = self
+            .rigs
+            .get(slot)
+            .filter(|_| self.generations[slot] == handle.generation && self.origin.fits(handle.origin));
         rig.and_then(Option::as_ref).ok_or(Error::StaleRig(handle))
     }
 
@@ -130,7 +134,9 @@ impl Model {
 
     pub fn handles(&self) -> impl Iterator<Item = RigHandle> {
         let slots = (0..).zip(&self.generations).zip(&self.rigs);
-        slots.filter_map(|((slot, &generation), rig)| rig.as_ref().map(|_| RigHandle { slot, generation }))
+        slots.filter_map(|((slot, &generation), rig)| {
+            rig.as_ref().map(|_| RigHandle { slot, generation, origin: self.origin })
+        })
     }
 
     pub fn give(&mut self, node: u32, local: Local) {

@@ -8,7 +8,7 @@ use crate::snapshot::{Reader, Sectioned, Tag, Writer, require, stored};
 use glam::{Quat, Vec3, Vec4};
 use std::ops::Range;
 
-stored!(RigHandle { slot, generation });
+stored!(RigHandle { slot, generation } without { origin: Default::default() });
 stored!(RigDesc { position, rotation, scale, nodes, colliders, groups, chains });
 stored!(NodeDesc { parent, pose });
 stored!(Transform { translation, rotation, scale });
@@ -73,6 +73,7 @@ impl Sectioned for Springs {
         } = self;
         let (model, states, transforms) = self.export()?;
         let Model {
+            origin: _,
             nodes,
             inputs,
             given,

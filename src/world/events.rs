@@ -63,7 +63,7 @@ impl Journal {
         let mut breaks: Vec<_> = events.raw_events.iter().filter_map(RawEvent::as_break).collect();
         breaks.sort_unstable_by_key(|raw| raw.slot);
         for RawBreak { slot, generation, force, torque } in breaks {
-            let joint = JointHandle { slot, generation };
+            let joint = JointHandle { slot, generation, origin: registry.origin };
             let retired = || registry.constraints.joints.retired.get(&joint).map(|(entry, _)| entry);
             if let Some(entry) = registry.joint(joint).ok().or_else(retired) {
                 let (step, bodies, user_data) = (events.step, entry.bodies, entry.desc.user_data);

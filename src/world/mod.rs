@@ -38,6 +38,7 @@ pub use diagnosis::Diagnosis;
 pub use lines::{LineVertex, Overlays};
 pub use read::{Contact, ContactPoint};
 
+use crate::handle::Origin;
 use crate::state::{Carried, Changes, drawn::BodyPose};
 use crate::{Backend, BodyHandle, Error, Penalty, Result, Settings, Stats, Watch};
 use engine::Engine;
@@ -94,7 +95,7 @@ impl World {
         Self {
             backend: backend.clone(),
             engine: Engine::new(backend, Carried::default()),
-            registry: Registry::default(),
+            registry: Registry { origin: Origin::unique(), ..Registry::default() },
             settings: Settings::default(),
             backup_interval: 0,
             targets: Default::default(),

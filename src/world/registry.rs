@@ -4,6 +4,7 @@ use super::colliders::ColliderIds;
 use super::constraints::{self, ConstraintRegistry};
 use super::owners::Owners;
 use super::statics::Statics;
+use crate::handle::Origin;
 use crate::mass::Principal;
 use crate::state::{
     Body, Changes, Collider, DYNAMIC, EDITS, FREE, KINEMATIC, Model, NONE, Pose, REPLACEMENT, SENSOR, STATIC,
@@ -21,6 +22,7 @@ pub const LOWERED_TO_ZERO: f32 = -1.0;
 
 #[derive(Debug, Clone, Default)]
 pub struct Registry {
+    pub origin: Origin,
     pub model: Model,
     pub changes: Changes,
     pub body_edits: EditLog,
@@ -93,13 +95,14 @@ impl Registry {
     }
 
     pub fn get(&self, handle: BodyHandle) -> Result<&Entry> {
-        let slot = self.slots.get(handle.slot as usize).filter(|slot| slot.generation == handle.generation);
+        let is_own = |slot: &&Slot| slot.generation == handle.generation && self.origin.fits(handle.origin);
+        let slot = self.slots.get(handle.slot as usize).filter(is_own);
         slot.and_then(|slot| slot.entry.as_ref()).ok_or(Error::StaleBody(handle))
     }
 
     /// The handle of the body that a slot holds now.
     pub fn handle(&self, slot: u32) -> BodyHandle {
-        BodyHandle { slot, generation: self.slots[slot as usize].generation }
+        BodyHandle { slot, generation: self.slots[slot as usize].generation, origin: self.origin }
     }
 
     /// The body that a slot held in an epoch, and its user data as last set.

@@ -44,7 +44,7 @@ fn blow_up(backend: &Backend) -> Vec<(u64, BodyHandle, u64, Fault)> {
     run(&mut world, 10);
     run(&mut calm, 10);
     for (body, expected) in calm.bodies().unwrap() {
-        let state = world.body(body).unwrap();
+        let state = world.body(twin(body)).unwrap();
         assert_eq!(state.fault, None);
         assert_near!(state.position, expected.position, 1e-5);
         assert_near!(state.linear_velocity, expected.linear_velocity, 1e-3);

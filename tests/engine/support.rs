@@ -141,6 +141,11 @@ pub fn add(world: &mut World, body: BodyDesc) -> BodyHandle {
     world.add_body(body).unwrap()
 }
 
+/// A handle that names the same body in another world that was built alike.
+pub fn twin(body: BodyHandle) -> BodyHandle {
+    BodyHandle::from_bits(body.to_bits())
+}
+
 pub fn run(world: &mut World, steps: u32) {
     (0..steps).for_each(|_| world.step().unwrap());
 }

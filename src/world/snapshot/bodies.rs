@@ -80,6 +80,7 @@ pub fn put(writer: &mut Writer, registry: &Registry) {
         slots,
         free_bodies,
         free_colliders,
+        origin: _,
         changes: _,
         body_edits: _,
         collider_edits: _,

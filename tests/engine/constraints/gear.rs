@@ -309,7 +309,7 @@ fn threads_change_no_bit_and_other_solvers_leave_gears_to_the_default_one() {
     assert_eq!(one.state_hash(), three.state_hash());
     // The exact solver still moves the kinematic cranks, and rounds them otherwise.
     for body in one.handles() {
-        assert_near!(exact.body(body).unwrap().rotation, one.body(body).unwrap().rotation, 1e-5);
+        assert_near!(exact.body(twin(body)).unwrap().rotation, one.body(body).unwrap().rotation, 1e-5);
     }
 }
 

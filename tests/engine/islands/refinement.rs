@@ -72,7 +72,7 @@ on_both! {
         run(&mut without, 20);
         assert_eq!((counts(&with), counts(&without)), (vec![(20, 6), (160, 20)], vec![(20, 6)]));
         for body in others {
-            assert_eq!(with.body(body).unwrap(), without.body(body).unwrap());
+            assert_eq!(with.body(body).unwrap(), without.body(twin(body)).unwrap());
         }
         let top = with.body(with.handles().last().unwrap()).unwrap();
         assert_near!(top.position, vec3(0.02 / 3.0, 1.539, 0.0), 0.002);

@@ -28,7 +28,9 @@ impl Reading {
 
 /// Returns the number of replays, and the number of edits that were made with steps in flight.
 pub fn rerun(backend: &Backend, rounds: &[Round], rng: &mut Rng) -> (usize, usize) {
-    let (mut world, mut heard, mut replays, mut in_flight) = (World::on(backend), Vec::new(), 0, 0);
+    // Only a restored world accepts the handles of the first run.
+    let mut world = World::from_bytes(&World::on(backend).to_bytes().unwrap(), backend).unwrap();
+    let (mut heard, mut replays, mut in_flight) = (Vec::new(), 0, 0);
     let (mut pace, mut checkpoint) = (Pace::new(backend, rng.bool()), Checkpoint::new());
     for (steps, Round { edits, reading, .. }) in (0..).zip(rounds) {
         in_flight += if world.stats().steps < steps { edits.len() } else { 0 };

@@ -89,7 +89,7 @@ fn scaling_multiplies_every_length_and_keeps_what_is_shared() {
             for ((body, a), (_, b)) in old.bodies().unwrap().into_iter().zip(new.bodies().unwrap()) {
                 assert_eq!((a.position * factor, a.linear_velocity * factor), (b.position, b.linear_velocity));
                 assert_eq!((a.rotation, a.angular_velocity), (b.rotation, b.angular_velocity));
-                let [Some(a), Some(b)] = [&old, &new].map(|world| world.mass_properties(body).unwrap()) else {
+                let [Some(a), Some(b)] = [&old, &new].map(|world| world.mass_properties(twin(body)).unwrap()) else {
                     continue;
                 };
                 assert_near!(b.mass / a.mass / factor.powi(3), 1.0, 1e-5);

@@ -127,7 +127,9 @@ fn a_dropped_encoder_loses_no_edit() {
         }
         drop(sets[0].record(&mut encoder(&backend), FRAME).unwrap());
         sets.iter_mut().for_each(|springs| steps(springs, 200));
-        sets[1].rigs().for_each(|rig| assert_near!(furthest(&tails(&sets[0], rig), &tails(&sets[1], rig)), 0.0, 1e-5));
+        for (own, other) in sets[0].rigs().zip(sets[1].rigs()) {
+            assert_near!(furthest(&tails(&sets[0], own), &tails(&sets[1], other)), 0.0, 1e-5);
+        }
     }
 }
 

@@ -43,7 +43,7 @@ fn bad_bodies() -> Vec<(BodyDesc, &'static str)> {
 on_both! {
     fn refused_calls_change_nothing(backend) {
         let (mut world, mut untouched) = (scene(backend, "wall:3"), scene(backend, "wall:3"));
-        let [body, stale] = [2, 6].map(|i| world.handles().nth(i).unwrap());
+        let [body, stale] = [2, 6].map(|i| twin(world.handles().nth(i).unwrap()));
         for world in [&mut world, &mut untouched] {
             run(world, 3);
             world.remove_body(stale).unwrap();
@@ -90,5 +90,30 @@ fn bad_scene_names_are_quoted() {
     assert_names(Scene::named("tower:3"), "unknown scene \"tower:3\"");
     for name in ["wall:0", "wall:-1", "wall:x", "wall:", "wall:99999999999", "walls:4000000"] {
         assert_names(Scene::named(name), &format!("{name:?}"));
+    }
+}
+
+#[test]
+fn a_handle_from_another_world_is_refused_but_copies_and_snapshots_share_them() {
+    use tumble3d::character::{CharacterDesc, Characters};
+    use tumble3d::{Backend, BodyDesc, BodyHandle, Error, JointDesc, Shape, Watch, World};
+    let [(mut world, body, joint, characters, _), (other, foreign, foreign_joint, _, stranger)] = [(); 2].map(|()| {
+        let (mut world, mut characters) = (World::on(&Backend::cpu()), Characters::new());
+        let body = world.add_body(BodyDesc::dynamic(Shape::sphere(0.5))).unwrap();
+        let joint = world.add_joint(None, body, JointDesc::ball([0.0, 1.0, 0.0])).unwrap();
+        let character = characters.add(&mut world, CharacterDesc::default()).unwrap();
+        (world, body, joint, characters, character)
+    });
+    assert_eq!((body, joint), (foreign, foreign_joint));
+    assert_eq!(world.remove_body(foreign), Err(Error::StaleBody(foreign)));
+    assert_eq!(world.remove_joint(foreign_joint), Err(Error::StaleJoint(foreign_joint)));
+    assert!(world.collider(other.colliders_of(foreign).unwrap()[0]).is_err() && characters.state(stranger).is_err());
+    world.watch(Watch::Everything).unwrap();
+    assert_eq!([body, foreign].map(|it| world.latest().unwrap().body(it).is_some()), [true, false]);
+    assert!(world.contains(BodyHandle::from_bits(foreign.to_bits())));
+
+    let restored = World::from_bytes(&world.to_bytes().unwrap(), &Backend::cpu()).unwrap();
+    for copy in [world.copy_to(&Backend::cpu()).unwrap(), restored] {
+        assert!(copy.contains(body) && copy.joint(joint).is_ok() && copy.handles().all(|it| world.contains(it)));
     }
 }

@@ -7,10 +7,10 @@ use super::strands::Strands;
 use super::{bone_overlay, colors, node_transforms};
 use crate::Outcome;
 use crate::source::{Running, Source};
+use tumble3d::World;
 use tumble3d::glam::Vec3;
 use tumble3d::render::LineVertex;
 use tumble3d::spring::{RigDesc, RigHandle, Springs};
-use tumble3d::{BodyHandle, World};
 
 pub struct LiveScene {
     pub name: String,

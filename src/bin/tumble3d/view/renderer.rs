@@ -9,7 +9,7 @@ use super::strands::Strands;
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
 use tumble3d::glam::camera::rh::{proj::directx, view::look_at_mat4};
 use tumble3d::glam::{Mat4, Quat, Vec3, vec3};
-use tumble3d::render::{Instance, LineVertex, RenderBuffers, ShapeKind};
+use tumble3d::render::{LineVertex, RenderBuffers};
 use wgpu::util::DeviceExt;
 use wgpu::{BufferUsages, TextureFormat, TextureUsages};
 

@@ -11,7 +11,7 @@ use std::path::Path;
 use std::time::Duration;
 use tumble3d::glam::Vec3;
 use tumble3d::render::Overlays;
-use tumble3d::{Backend, BodyHandle, Budget, Clock, Diagnosis, Recorded, Settings, Stats, World};
+use tumble3d::{Backend, Budget, Clock, Diagnosis, Recorded, Settings, Stats, World};
 
 /// A typical game's physics budget per frame.
 pub const BUDGET: Duration = Duration::from_millis(5);

@@ -40,11 +40,12 @@ impl Registry {
     pub fn joint(&self, handle: JointHandle) -> Result<&JointEntry> {
         let slot = handle.slot as usize;
         let record = self.model.constraints.joints.get(slot).filter(|joint| joint.generation == handle.generation);
+        let record = record.filter(|_| self.origin.fits(handle.origin));
         record.and_then(|_| self.constraints.joints.entries[slot].as_ref()).ok_or(Error::StaleJoint(handle))
     }
 
     pub fn joint_handle(&self, slot: u32) -> JointHandle {
-        JointHandle { slot, generation: self.model.constraints.joints[slot as usize].generation }
+        JointHandle { slot, generation: self.model.constraints.joints[slot as usize].generation, origin: self.origin }
     }
 
     pub fn insert_joint(&mut self, entry: JointEntry) -> JointHandle {
@@ -55,7 +56,7 @@ impl Registry {
         });
         let generation = self.constraints.next_generation();
         self.fill_joint(slot, generation, entry);
-        JointHandle { slot, generation }
+        self.joint_handle(slot)
     }
 
     /// Puts a joint into an empty slot.
