@@ -53,8 +53,10 @@ pub struct ColliderDesc {
     /// Makes it solid only for what comes from this direction, which is in the collider's frame. Other things pass through.
     #[doc(alias = "platform")]
     pub one_way: Option<Vec3>,
-    /// The most normal impulse that it gives another collider in a step, N·s, evenly over the substeps. Whatever needs more
+    /// The most normal impulse that one contact with it gives in a step, N·s, evenly over the substeps. Whatever needs more
     /// sinks in or passes through, as with foliage or glass. Such a contact does not bounce.
+    ///
+    /// Each piece of a compound has its own contact, as has each direction in which a mesh is touched.
     pub max_impulse: Option<f32>,
     /// Fills a convex sensor with water, wind or a gravity of its own. Its `layers` and `mask` select what that acts on.
     pub volume: Option<ForceVolume>,

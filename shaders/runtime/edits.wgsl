@@ -170,15 +170,17 @@ fn torque_of(op: u32, pose: Pose) -> vec3f {
     return edit_quad(op + 1u).xyz + cross(select(vec3f(), arm, edits[op + 2u].w != 0u), edit_quad(op).xyz);
 }
 
-// Adds the forces that a host's shader wrote. `given` is the job's own copy of them.
+// Adds the forces that a host's shader wrote. It clears the job's copy of them, which a later job may be given too.
 @compute @workgroup_size(WORKGROUP)
 fn take_forces(thread: Thread) {
     let slot = index_of(thread);
-    if status.editing == 0u || slot >= min(params.bodies, arrayLength(&given) / 2u) {
+    if status.editing == 0u || slot >= min(params.bodies, arrayLength(&host_forces_mut) / 2u) {
         return;
     }
-    let force = given[2u * slot];
-    let torque = given[2u * slot + 1u];
+    let force = host_forces_mut[2u * slot];
+    let torque = host_forces_mut[2u * slot + 1u];
+    host_forces_mut[2u * slot] = vec4u();
+    host_forces_mut[2u * slot + 1u] = vec4u();
     let is_pushed = bodies[slot].kind == DYNAMIC && !has_fault(velocities_mut[slot]) && differs(floats(force).xyz, vec3f(), floats(torque).xyz, vec3f());
     if is_pushed && all((is_within(force, MAX_PUSH) & is_within(torque, MAX_PUSH)).xyz) {
         velocities_mut[slot].sleep_timer = 0.0;

@@ -31,5 +31,5 @@ fn publish_wheels(thread: Thread) {
     let steered = compose(wheel.rotation, normalize(vec4f(0.0, wheel.sine, 0.0, 1.0 + wheel.cosine)));
     let rotation = compose(compose(steered, turn_by(vec3f(state.y, 0.0, 0.0))), normalize(vec4f(0.0, 0.0, 1.0, 1.0)));
     let half_extents = vec3f(1.0, TYRE_WIDTH, 1.0) * (wheel.radius * f32(wheel.generation != 0u));
-    instances_mut[slot] = Instance(position, wheel.body, rotation, half_extents, 0.0, vec2u(), 0u, 2u | (wheel.index << 8u));
+    instances_mut[slot] = Instance(position, wheel.body, rotation, half_extents, 0.0, vec2u(), 0u, INSTANCE_WHEEL | (wheel.index << INSTANCE_DATA_SHIFT));
 }

@@ -37,7 +37,7 @@ fn move_bodies(thread: Thread) {
     previous_mut[slot] = pose;
     // A fluid counts as a link. No binding is left for the forces, so it shows as more damping than the body's own.
     refinement = body_tag(slot) % REFINEMENTS;
-    let is_in_fluid = solver_bodies_mut[body_at(slot, DRIVE)].w > substep_loss(body.linear_damping * (1.0 + 16.0 * ROUNDING) + 2.0 * MIN_DRAG);
+    let is_in_fluid = params.volumes != 0u && solver_bodies_mut[body_at(slot, DRIVE)].w > substep_loss(body.linear_damping * (1.0 + 16.0 * ROUNDING) + 2.0 * MIN_DRAG);
     if span.stop > span.start {
         keep_start(slot, body, velocities_mut[slot]);
     }

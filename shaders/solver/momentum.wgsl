@@ -7,7 +7,6 @@ var<private> free_group: array<u32, MAX_FREE_GROUP>;
 // Replaces a body's `DRIVE` by its velocities before the step. Their last words are one if it is in flight, and one if a
 // force or damping acts on it.
 fn keep_start(slot: u32, body: Body, start: Velocity) {
-    refinement = body_tag(slot) % REFINEMENTS;
     let fall = params.gravity * body.gravity_scale;
     let drives = mat2x4f(solver_bodies_mut[body_at(slot, DRIVE)], solver_bodies_mut[body_at(slot, DRIVE + 1u)]);
     let is_pushed = distance(drives[0].xyz, fall * substep()) > ROUNDING * length(drives[0].xyz);

@@ -37,7 +37,7 @@ fn center_in(volume: Side, body: u32) -> vec3f {
 
 // A lower bound on a point's distance from a volume, which is negative inside it.
 fn distance_from(volume: Side, point: vec3f) -> f32 {
-    return boundary(volume.collider, point, Extents(mat3x3f(), vec3f(), 1.0)).w;
+    return boundary(volume.collider, point, Extents(mat3x3f(), vec3f(), 1.0), mat2x3f()).w;
 }
 
 // Requests the islands that sleep in a volume which moves, or has just been edited.
@@ -123,14 +123,22 @@ fn add_fluid(volume: Volume, piece: Side, gravity: vec3f) {
     let offset = rotate(turned, piece.collider.position - piece.collider.center);
     let axes = axes_of(compose(turned, piece.collider.rotation));
     let extents = Extents(axes, piece.collider.half, piece.collider.radius);
-    let surface = boundary(side.collider, center + offset, extents);
-    if surface.w >= extent_along(extents, surface.xyz) {
-        return;
-    }
-    let is_cut = surface.w > -extent_along(extents, surface.xyz);
-    var part = vec4f(0.0, select(0.0, -0.5 * piece.collider.half.y, piece.collider.shape == CONE), 0.0, 1.0);
-    if is_cut {
-        part = immersed(piece.collider, vec4f(surface.xyz * axes, surface.w));
+    let centroid = vec3f(0.0, select(0.0, -0.5 * piece.collider.half.y, piece.collider.shape == CONE), 0.0);
+    var part = vec4f(centroid, 1.0);
+    var stiffness = 0.0;
+    var taken = mat2x3f();
+    for (var cuts = 0u; cuts < 3u; cuts++) {
+        let surface = boundary(side.collider, center + offset, extents, taken);
+        if surface.w >= extent_along(extents, surface.xyz) {
+            return;
+        } else if surface.w <= -extent_along(extents, surface.xyz) {
+            break;
+        }
+        let cut = immersed(piece.collider, vec4f(surface.xyz * axes, surface.w));
+        let own = volume.density * abs(dot(gravity, rotate(to_world, surface.xyz))) * frontal_area(piece.collider, surface.xyz * axes);
+        stiffness = stiffness * cut.w + own * part.w;
+        part = vec4f(part.xyz + cut.xyz - centroid, part.w * cut.w);
+        taken = mat2x3f(surface.xyz, taken[0]);
     }
     let own_arm = offset + axes * part.xyz;
     let from_carrier = rotate(to_world, center + own_arm) + rotate(side.pose.rotation, side.collider.position - side.collider.center);
@@ -142,7 +150,6 @@ fn add_fluid(volume: Volume, piece: Side, gravity: vec3f) {
     let slip = flow - linear - cross(angular, arm);
     let pressure = 0.5 * volume.density * volume.drag * part.w;
     let swept = pressure * frontal_area(piece.collider, rotate(conjugate(to_world), slip) * axes);
-    let stiffness = select(0.0, volume.density * length(gravity) * frontal_area(piece.collider, surface.xyz * axes), is_cut);
     let excess = max(stiffness * params.time_step - 1.0 / (inverse_mass * params.time_step), 0.0) * f32(part.w > 0.0);
     let drag = displaced * volume.damping + swept + STIFF_FLOAT_DAMPING * excess;
     let stirred = pressure * frontal_area(piece.collider, vec3f(0.25 * piece.collider.size * length(angular)));

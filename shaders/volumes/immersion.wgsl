@@ -55,17 +55,17 @@ fn plane_of(volume: Collider, point: vec3f, index: u32) -> vec4f {
     return vec4f(normal, dot(normal, point - on));
 }
 
-// The plane of a volume's surface that cuts most off a shape at `point`.
-fn boundary(volume: Collider, point: vec3f, extents: Extents) -> vec4f {
+// The plane of a volume's surface that cuts most off a shape at `point`, of those that face unlike the `taken` normals.
+fn boundary(volume: Collider, point: vec3f, extents: Extents, taken: mat2x3f) -> vec4f {
     var count = 3u;
     if volume.shape == HULL {
         count = geometry[volume.data].y;
     }
-    var best = vec4f();
+    var best = vec4f(0.0, 1.0, 0.0, -HUGE);
     var best_score = -HUGE;
     for (var index = 0u; index < count; index++) {
         let plane = plane_of(volume, point, index);
-        let score = plane.w / extent_along(extents, plane.xyz);
+        let score = select(-HUGE, plane.w / extent_along(extents, plane.xyz), all(plane.xyz * taken < vec2f(SAME_SIDE_COSINE)));
         best = select(best, plane, score > best_score);
         best_score = max(best_score, score);
     }

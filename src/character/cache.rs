@@ -35,7 +35,8 @@ impl Contact {
     fn is_solid(&self, capsule: &Capsule) -> bool {
         let side = self.owner.solid_side;
         side == DVec3::ZERO
-            || side.dot(self.normal) > ONE_WAY_COSINE.into() && self.gap > -ONE_WAY_DEPTH * capsule.radius
+            || side.dot(self.normal) > ONE_WAY_COSINE.into()
+                && self.gap > -ONE_WAY_DEPTH * capsule.radius - self.owner.rise
     }
 }
 

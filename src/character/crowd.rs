@@ -28,7 +28,7 @@ struct Start {
 /// Moves every character, and returns the outcomes in order. Runs on the caller's rayon pool.
 pub fn advance(characters: &[Character], prediction: &Prediction<'_>, gravity: DVec3) -> Vec<Outcome> {
     let (neighbours, carry) = (&[], DVec3::ZERO);
-    let alone = |own| Obstacles { prediction, characters, neighbours, own, ahead: false, ground: None, carry };
+    let alone = |own| Obstacles { prediction, characters, neighbours, own, ahead: false, ground: None, carry, gravity };
     let starts = map(characters, |index, own| {
         let state = own.initial_state(alone(own));
         let carry = own.carry(prediction, &state);

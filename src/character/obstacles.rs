@@ -23,6 +23,8 @@ pub struct Owner {
     pub belt: DVec3,
     /// The direction from which it is solid. Zero unless it is one-way.
     pub solid_side: DVec3,
+    /// How far it moves towards that side in the step, m.
+    pub rise: f64,
 }
 
 /// Another character of the same set.
@@ -44,6 +46,7 @@ pub struct Obstacles<'a> {
     /// The body that the character stands on, and the displacement by which it carries the character in the step.
     pub ground: Option<BodyHandle>,
     pub carry: DVec3,
+    pub gravity: DVec3,
 }
 
 impl<'a> Obstacles<'a> {
@@ -78,6 +81,7 @@ impl<'a> Obstacles<'a> {
                 placement: None,
                 belt: DVec3::ZERO,
                 solid_side: DVec3::ZERO,
+                rise: 0.0,
             };
             found(Piece::capsule(&dims.capsule, *center), owner);
         }
@@ -87,11 +91,17 @@ impl<'a> Obstacles<'a> {
     fn resolve(&self, slot: u32, collider: &Collider, pose: Pose) -> Option<(Owner, Placement)> {
         let id = self.prediction.view.names.owner(slot);
         let is_character = || self.characters.binary_search_by_key(&id.body, |it| it.body).is_ok();
-        if !self.own.collides_with(self.prediction, id.body, collider.layers, collider.mask) || is_character() {
+        let weight = f64::from(self.own.desc.mass) * self.gravity.length();
+        let gives_way = f64::from(collider.max_impulse) < weight * self.prediction.time_step;
+        if !self.own.collides_with(self.prediction, id.body, collider.layers, collider.mask)
+            || gives_way
+            || is_character()
+        {
             return None;
         }
         let dynamic = collider.kind == DYNAMIC;
         let moving = if collider.kind == STATIC { None } else { Some(self.prediction.course(id.body)?) };
+        let travel = moving.as_ref().map_or(DVec3::ZERO, |course| course.end.position - course.start.position);
         let moving = moving.map(|course| {
             if !self.ahead {
                 course.start
@@ -108,6 +118,9 @@ impl<'a> Obstacles<'a> {
         let placement = moving.unwrap_or_else(|| Placement::of(pose));
         let belt = placement.rotation * collider.surface.as_dvec3();
         let solid_side = collider.solid_side(placement.rotation.as_quat()).as_dvec3();
-        Some((Owner { collider: id, dynamic, placement: moving, belt, solid_side }, placement))
+        Some((
+            Owner { collider: id, dynamic, placement: moving, belt, solid_side, rise: solid_side.dot(travel).max(0.0) },
+            placement,
+        ))
     }
 }

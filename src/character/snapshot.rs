@@ -22,7 +22,7 @@ stored!(Support { point, normal, owner } check |it| {
     limits::within("a character's footing", it.point.as_vec3(), FAR)?;
     require(it.normal.length() < 1.01, "the normal under a character", it.normal, "of unit length")
 });
-stored!(Owner { collider, dynamic, placement, belt } without { solid_side: glam::DVec3::ZERO }
+stored!(Owner { collider, dynamic, placement, belt } without { solid_side: glam::DVec3::ZERO, rise: 0.0 }
     check |it| limits::within("the speed of a belt", it.belt.as_vec3(), 2.0 * limits::MAX_SPEED));
 stored!(Placement { position, rotation } check |it| {
     limits::within("the position of a character's ground", it.position.as_vec3(), FAR)?;

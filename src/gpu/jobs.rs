@@ -12,8 +12,6 @@ pub struct Job {
     pub edits: Vec<(u32, Edit)>,
     /// This job's copies of the forces that a host's shader wrote.
     pub forces: Vec<wgpu::Buffer>,
-    /// The encoder that fills them.
-    pub forces_ticket: Option<super::Ticket>,
     pub step: Option<Step>,
     /// Whether nothing can move in this step, so that the device only counts it.
     pub idle: bool,

@@ -57,7 +57,7 @@ pub fn plan(job: &Job, capacity: Capacity) -> Vec<Dispatch> {
     };
     for forces in &job.forces {
         plan.each(call("take_forces"), step.bodies.max(1));
-        plan.bind(Resource::Given, forces);
+        plan.bind(Resource::Target, forces);
     }
     plan.step(step, job.event_buffer.is_some(), job.event_buffer.as_ref());
     plan.dispatches

@@ -25,8 +25,6 @@ pub struct Runner {
     pub recorder: Recorder,
     jobs: Backlog<Job>,
     in_flight: VecDeque<Recording>,
-    /// The forces of the steps that ran before their encoders were submitted.
-    late_forces: Vec<(Ticket, Vec<wgpu::Buffer>)>,
     /// How often the jobs have been rewound.
     rewinds: u64,
     /// The device's status when a job last had to be replayed.
@@ -88,7 +86,6 @@ impl Runner {
             recorder: Recorder::new(context),
             jobs: Backlog::default(),
             in_flight: VecDeque::new(),
-            late_forces: Vec::new(),
             rewinds: 0,
             stopped: None,
             need: Capacity::default(),
@@ -173,7 +170,7 @@ impl Runner {
     ) -> Result<()> {
         self.keep_up()?;
         self.reserve_for(Capacity { edits: jobs.iter().map(|job| job.edit_batch.len()).max().unwrap_or(0), ..need })?;
-        let idle = self.asleep && self.late_forces.is_empty() && !self.jobs.iter().chain(&jobs).any(Job::may_wake);
+        let idle = self.asleep && !self.jobs.iter().chain(&jobs).any(Job::may_wake);
         for job in &mut jobs {
             let sources = job.step.map(|step| {
                 (step.features.reporting + step.features.breakable) as u64 + u64::from(step.features.tracks_moves)
@@ -182,9 +179,6 @@ impl Runner {
             let sources = sources.filter(|_| self.reporting && !idle);
             job.event_buffer = sources.map(|count| self.event_buffers.buffer(&self.access, count)).transpose()?;
             job.idle = idle;
-        }
-        if let Some(job) = jobs.iter_mut().find(|job| job.step.is_some()) {
-            job.forces.extend(self.late_forces.extract_if(.., |it| !it.0.is_open()).flat_map(|it| it.1));
         }
         jobs.last_mut().into_iter().for_each(|job| job.edits = std::mem::take(edits));
         self.backup.age += jobs.iter().filter(|job| job.step.is_some()).count() as u64;
@@ -245,9 +239,6 @@ impl Runner {
         drawn: [wgpu::Buffer; 2],
     ) -> Result<()> {
         self.recorder.drawn = Some(drawn);
-        for job in self.jobs.iter_mut().filter(|job| !job.forces.is_empty()) {
-            job.forces_ticket.get_or_insert_with(|| ticket.clone());
-        }
         let report =
             self.access.guarded(|| self.recorder.record(encoder, &self.jobs, &self.event_buffers, |_| Ok(())))?;
         let refresh = self.refresh(encoder);
@@ -299,7 +290,8 @@ impl Runner {
     fn get_ready_to_wait(&mut self) -> Result<()> {
         self.poll();
         self.access.check()?;
-        self.overtake();
+        // A host's unsubmitted encoders will skip the jobs that we take back from them.
+        self.abandon(Ticket::overtake);
         self.error.take().map_or(Ok(()), Err)
     }
 
@@ -307,26 +299,18 @@ impl Runner {
         self.in_flight.iter().any(Recording::is_unsubmitted)
     }
 
-    /// Takes the jobs back from the host's unsubmitted encoders, which will then skip them.
-    fn overtake(&mut self) {
-        for job in self.jobs.iter_mut() {
-            // Only the encoder fills these copies, so a later step applies them.
-            if let Some(ticket) = job.forces_ticket.take_if(|ticket| ticket.is_open()) {
-                self.late_forces.push((ticket, std::mem::take(&mut job.forces)));
-            }
-        }
-        self.abandon(Recording::is_unsubmitted);
-    }
-
-    /// Forgets some recordings, whose jobs must then be recorded again.
-    fn abandon(&mut self, is_lost: impl Fn(&Recording) -> bool) {
-        let lost: Vec<_> = self.in_flight.iter().map(is_lost).collect();
-        if self.in_flight.iter().zip(&lost).any(|(recording, &is_lost)| is_lost && recording.refresh.is_some()) {
+    /// Forgets the recordings in some of a host's encoders. Their jobs must then be recorded again.
+    fn abandon(&mut self, is_lost: fn(&Ticket) -> bool) {
+        let (before, mut loses_refresh) = (self.in_flight.len(), false);
+        self.in_flight.retain(|recording| {
+            let is_lost = recording.ticket.as_ref().is_some_and(is_lost);
+            loses_refresh |= is_lost && recording.refresh.is_some();
+            !is_lost
+        });
+        if loses_refresh {
             self.backup.make_due();
         }
-        if lost.contains(&true) {
-            let mut lost = lost.into_iter();
-            self.in_flight.retain(|_| lost.next() == Some(false));
+        if self.in_flight.len() < before {
             self.rewind();
         }
     }
@@ -365,7 +349,7 @@ impl Runner {
 
     /// Processes the reports that have arrived, without waiting.
     fn poll(&mut self) {
-        self.abandon(Recording::is_dropped);
+        self.abandon(Ticket::is_dropped);
         if self.in_flight.is_empty() {
             return;
         }

@@ -87,6 +87,7 @@ impl Source {
         source.bind(Resource::Sorted, "<storage, read_write> sorted_mut: array<vec2u>");
         source.bind(Resource::Given, "<storage> given: array<vec4u>");
         source.bind(Resource::Target, "<storage, read_write> successor_mut: array<vec4u>");
+        source.bind(Resource::Target, "<storage, read_write> host_forces_mut: array<vec4u>");
         source.bind(Resource::Target, "<storage, read_write> drawn_mut: array<BodyPose>");
         source.bind(Resource::Target, "<storage, read_write> instances_mut: array<Instance>");
         Name::all().for_each(|(name, spec)| source.bind_buffer(name, spec));

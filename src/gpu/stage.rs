@@ -57,6 +57,8 @@ pub struct RenderStage {
     pub buffers: RenderBuffers,
     /// The current force buffer is last, after any outgrown ones that the host may have written since the last step.
     forces: Vec<wgpu::Buffer>,
+    /// The GPU back end's recent copies of the forces, with the encoders that fill them.
+    copies: VecDeque<(Ticket, Vec<wgpu::Buffer>)>,
     /// Each step's forces, being read back for the CPU back end.
     pending: VecDeque<PendingForces>,
     /// Encoders with uploads that are not known to have finished.
@@ -101,7 +103,8 @@ impl RenderStage {
         let poses = fitted::<BodyPose>(&access, "poses", None, 0)?;
         let buffers =
             RenderBuffers { poses, instances, wheels: list(&ShapeKind::Cylinder)?, generation: next_generation() };
-        Ok(Self { access, buffers, forces: Vec::new(), pending: VecDeque::new(), tickets: Vec::new() })
+        let (copies, pending) = Default::default();
+        Ok(Self { access, buffers, forces: Vec::new(), copies, pending, tickets: Vec::new() })
     }
 
     pub fn has_unsubmitted(&self) -> bool {
@@ -184,19 +187,39 @@ impl RenderStage {
         Ok(forces)
     }
 
-    /// Creates buffers for a step's own copy of the forces, which a replay needs.
+    /// For the GPU back end: gives `add_step` its own copy of the forces, which a replay needs, and records the copying.
     ///
-    /// They are new, and so hold zeros if the encoder that was to fill them is dropped.
-    pub fn force_copies(&self) -> Result<Vec<wgpu::Buffer>> {
-        self.forces.iter().map(|it| self.access.buffer("forces", it.size(), Usage::STORAGE | Usage::COPY_DST)).collect()
-    }
-
-    pub fn copy_forces(&mut self, encoder: &mut wgpu::CommandEncoder, copies: &[wgpu::Buffer]) {
-        for (forces, copy) in self.forces.iter().zip(copies) {
+    /// The copies are new, and so hold zeros until the encoder runs. A step that overtook its encoder may have found
+    /// them empty, so the next step gets them too.
+    pub fn copy_forces(
+        &mut self,
+        encoder: &mut wgpu::CommandEncoder,
+        recorded: &Recorded,
+        add_step: impl FnOnce(Vec<wgpu::Buffer>) -> Result<()>,
+    ) -> Result<()> {
+        let new_copy = |it: &wgpu::Buffer| self.access.buffer("forces", it.size(), Usage::STORAGE | Usage::COPY_DST);
+        let copies = self.forces.iter().map(new_copy).collect::<Result<Vec<_>>>()?;
+        let closed = self.copies.iter().take_while(|(ticket, _)| !ticket.is_open()).count();
+        let late = self.copies.range(..closed).filter(|(ticket, _)| ticket.is_overtaken()).flat_map(|it| &it.1);
+        add_step(late.chain(&copies).cloned().collect())?;
+        self.copies.drain(..closed);
+        for (forces, copy) in self.forces.iter().zip(&copies) {
             encoder.copy_buffer_to_buffer(forces, 0, copy, 0, forces.size());
         }
         if !copies.is_empty() {
             self.clear_forces(encoder);
+            self.copies.push_back((recorded.ticket(), copies));
+        }
+        Ok(())
+    }
+
+    /// Discards the forces that no step has applied yet.
+    pub fn discard_forces(&mut self) {
+        (self.copies, self.pending) = Default::default();
+        // A device failure is reported by the next step.
+        if let Some(Ok(mut encoder)) = (!self.forces.is_empty()).then(|| self.access.encoder()) {
+            self.clear_forces(&mut encoder);
+            _ = self.access.submit(encoder);
         }
     }
 
@@ -208,7 +231,8 @@ impl RenderStage {
     /// Clears a removed body's forces, so that they do not reach the next body in its slot.
     pub fn vacate(&mut self, slot: u32) {
         let offset = u64::from(slot) * size_of::<Spatial>() as u64;
-        for forces in self.forces.iter().filter(|forces| offset < forces.size()) {
+        let late = self.copies.iter().filter(|(ticket, _)| ticket.is_overtaken()).flat_map(|it| &it.1);
+        for forces in self.forces.iter().chain(late).filter(|forces| offset < forces.size()) {
             // This write precedes the host's next submission. A device failure is reported by the next step.
             _ = self.access.guarded(|| {
                 self.access.queue.write_buffer(forces, offset, bytes_of(&Spatial::ZERO));

@@ -20,6 +20,8 @@ struct State {
     submitted: OnceLock<bool>,
     /// True once the device has finished the encoder's work, and false if wgpu has dropped the encoder.
     finished: OnceLock<bool>,
+    /// Set if the world has run the encoder's steps itself, perhaps before the encoder's other work.
+    overtaken: OnceLock<()>,
 }
 
 /// Lives in the encoder's completion callback, which wgpu drops uncalled if the encoder is dropped.
@@ -65,6 +67,15 @@ impl Ticket {
     /// Whether the encoder may still be waiting to be submitted.
     pub fn is_open(&self) -> bool {
         self.0.submitted.get().is_none() && self.0.finished.get().is_none()
+    }
+
+    /// Marks an open encoder as overtaken. Returns whether it was open.
+    pub fn overtake(&self) -> bool {
+        self.is_open().then(|| self.0.overtaken.set(())).is_some()
+    }
+
+    pub fn is_overtaken(&self) -> bool {
+        self.0.overtaken.get().is_some()
     }
 
     pub fn is_dropped(&self) -> bool {

@@ -79,7 +79,10 @@ impl<'a> Filter<'a> {
         }
         (self.excluded.is_empty() && self.predicate.is_none()) || {
             let owner = owner();
-            self.excluded.binary_search(&owner.body).is_err() && self.predicate.as_ref().is_none_or(|test| test(owner))
+            // Equal handles of different worlds sort together.
+            let equal = self.excluded[self.excluded.partition_point(|&it| it < owner.body)..].iter();
+            let is_excluded = equal.take_while(|&&it| it == owner.body).any(|it| it.origin.fits(owner.body.origin));
+            !is_excluded && self.predicate.as_ref().is_none_or(|test| test(owner))
         }
     }
 

@@ -3,10 +3,17 @@
 pub mod catalog;
 
 use super::*;
+use crate::wgsl::constants;
 use crate::{Part, Shape};
 use bytemuck::{Pod, Zeroable};
 use catalog::Catalog;
 use glam::{Quat, Vec3};
+
+constants! {
+    /// An instance's flag for a wheel, and the shift of the data in its flags.
+    INSTANCE_WHEEL: u32 = 2;
+    INSTANCE_DATA_SHIFT: u32 = 8;
+}
 
 /// A body's entry in the pose buffer: 64 bytes.
 #[derive(Debug, Clone, Copy, PartialEq, Pod, Zeroable)]
@@ -108,12 +115,11 @@ impl Instance {
     /// The collider is a sensor, and so not solid.
     pub const SENSOR: u32 = 1;
     /// It is a wheel.
-    pub const WHEEL: u32 = 2;
-    const DATA_SHIFT: u32 = 8;
+    pub const WHEEL: u32 = INSTANCE_WHEEL;
 
     /// The low 24 bits of the collider's [`user_data`](crate::ColliderDesc::user_data), or a wheel's index in its body.
     pub fn collider_data(&self) -> u32 {
-        self.flags >> Self::DATA_SHIFT
+        self.flags >> INSTANCE_DATA_SHIFT
     }
 
     /// A wheel, as a cylinder. The GPU version is in `shaders/runtime/publish.wgsl`.
@@ -125,7 +131,7 @@ impl Instance {
             body: wheel.body,
             rotation: rotation * Quat::from_rotation_z(std::f32::consts::FRAC_PI_2),
             half_extents: Vec3::new(1.0, TYRE_WIDTH, 1.0) * (wheel.radius * f32::from(wheel.generation != 0)),
-            flags: Self::WHEEL | wheel.index << Self::DATA_SHIFT,
+            flags: Self::WHEEL | wheel.index << INSTANCE_DATA_SHIFT,
             ..Self::zeroed()
         }
     }
@@ -217,7 +223,7 @@ impl Instances {
         let geometry = self.lists[shape as usize].catalog.acquire(&piece.shape);
         let (position, half_extents) = (piece.position, half_extents(collider, &piece.shape));
         let flags = if collider.flags & SENSOR == 0 { 0 } else { Instance::SENSOR };
-        let flags = flags | (collider_data as u32) << Instance::DATA_SHIFT;
+        let flags = flags | (collider_data as u32) << INSTANCE_DATA_SHIFT;
         let instance = Instance { position, body, rotation, half_extents, radius, user_data, geometry, flags };
         self.locations.resize(self.locations.len().max(slot as usize + 1), None);
         if let Some((kind, index)) = self.locations[slot as usize].filter(|&(kind, _)| kind == shape) {

@@ -37,8 +37,8 @@ pub fn constants_wgsl() -> String {
     let general = [crate::constants::wgsl, crate::fault::wgsl, crate::limits::wgsl, crate::material::wgsl];
     let shapes = [crate::shape::kind::wgsl, classes_wgsl];
     let own = [body::wgsl, ccd::wgsl, collider::wgsl, row::wgsl, events::wgsl, narrow_phase::wgsl, volume::wgsl];
-    let islands = [refinement::wgsl, sleep::wgsl];
-    general.iter().chain(&shapes).chain(&own).chain(&islands).map(|declare| declare()).collect()
+    let rest = [refinement::wgsl, sleep::wgsl, drawn::wgsl];
+    general.iter().chain(&shapes).chain(&own).chain(&rest).map(|declare| declare()).collect()
 }
 
 /// The state that steps change, by body slot. The back end owns it, and the host changes it with an [`Edit`].

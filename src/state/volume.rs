@@ -18,6 +18,8 @@ constants! {
     /// Buoyancy is held for a whole step, which is unstable once a float's `(ω·step)²` nears 4. Each unit of that above
     /// one adds this much damping per step.
     STIFF_FLOAT_DAMPING: f32 = 2.0;
+    /// Faces of a volume whose normals are within 45° cut much the same part off a shape, so only one of them counts.
+    SAME_SIDE_COSINE: f32 = 0.707;
 }
 
 record! {

@@ -19,7 +19,7 @@ impl World {
     ///
     /// Submit the encoder to the back end's queue, and then call [`Recorded::submitted`]. In the meantime you may record
     /// again, edit and read, but [`step`](Self::step) gets [`Error::Unsubmitted`]. On a GPU, a call that waits for these
-    /// steps submits them itself. The encoder then skips them, and all its passes see the newest state.
+    /// steps submits them itself. The encoder then skips them, and all its passes, rays too, see the newest state.
     ///
     /// The CPU back end takes the steps now, and records only the upload of their result.
     ///
@@ -51,9 +51,12 @@ impl World {
         let published = match engine {
             Engine::Gpu(gpu) => {
                 let mut gpu = lock(gpu);
-                let copies = if steps > 0 { stage.force_copies()? } else { Vec::new() };
-                gpu.add_steps(model, changes, settings, steps, copies.clone())?;
-                stage.copy_forces(encoder, &copies);
+                let mut add_steps = |forces| gpu.add_steps(model, changes, settings, steps, forces);
+                if steps > 0 {
+                    stage.copy_forces(encoder, &recorded, add_steps)?
+                } else {
+                    add_steps(Vec::new())?
+                }
                 gpu.record(encoder, &recorded, &stage.buffers)
             }
             Engine::Cpu(cpu) => {

@@ -215,7 +215,8 @@ impl World {
 
     /// Sets whether each step gives a [`MoveEvent`] for every body that was awake in it. Default false.
     ///
-    /// The cost is in proportion to those bodies: 48 bytes of readback each on a GPU, with no wait.
+    /// The cost is in proportion to those bodies. A GPU reads back 100 to 200 bytes for each, with no wait. If their number
+    /// more than doubles at once, it runs that step again with a larger buffer.
     pub fn track_moves(&mut self, on: bool) {
         self.registry.model.features.tracks_moves = on;
     }

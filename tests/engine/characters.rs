@@ -68,12 +68,6 @@ fn assert_grounded(path: &[CharacterState]) {
     assert_eq!(path.iter().enumerate().find(|(_, state)| state.ground.is_none()), None);
 }
 
-fn world_with(backend: &Backend, bodies: impl IntoIterator<Item = BodyDesc>) -> World {
-    let mut world = World::on(backend);
-    world.add_bodies(bodies).unwrap();
-    world
-}
-
 fn block(low: [f32; 3], high: [f32; 3]) -> BodyDesc {
     let (low, high) = (Vec3::from(low), Vec3::from(high));
     BodyDesc::fixed(Shape::Cuboid { half_extents: 0.5 * (high - low) }).position(low.midpoint(high))
@@ -444,9 +438,9 @@ on_both! {
         let shot = add(&mut world, shot.linear_velocity([-8.0, 0.0, 0.0]));
         let mut trial = Trial::new(world, CharacterDesc::default());
         let mut step = || (trial.world.apply_force(shot, [-300.0, 0.0, 0.0]).unwrap(), trial.step().position).1;
-        // The two share 2.9 m/s, which the feet take from them in half a metre.
+        // The two share 2.84 m/s. The feet would stop the character alone in 0.27 m, and both as one body in 0.51 m.
         let knocked = (0..60).map(|_| step()).last().unwrap();
-        assert_near!(knocked, vec3(-0.55, SKIN, 0.0), 0.15);
+        assert_near!(knocked, vec3(-0.39, SKIN, 0.0), 0.12);
         (0..60).for_each(|_| assert_near!(step(), knocked, 0.005));
         assert_near!(trial.world.body(shot).unwrap().position.x, knocked.x + 0.5, 0.01);
     }

@@ -93,6 +93,44 @@ assert_eq!(world.take_events().hits().iter().map(|hit| hit.speed.round()).collec
         assert!(state.position.x < -0.04 && state.linear_velocity.x.abs() < 0.35, "{state:?}");
     }
 
+    fn a_capped_mesh_bears_the_same_load_on_any_number_of_triangles(backend) {
+        let corners = (0..81).map(|i| vec3((i % 9) as f32, 0.0, (i / 9) as f32) * 0.4 - vec3(1.6, 0.0, 1.6));
+        let cells = (0..72).filter(|i| i % 9 < 8).flat_map(|i| [[i, i + 9, i + 10], [i, i + 10, i + 1]]);
+        let net = ColliderDesc::from(TriangleMesh::new(corners, cells).unwrap()).max_impulse(100.0 * G * STEP);
+        for (collider, x) in [(ball(0.5), 0.0), (ball(0.5), 0.03), (cube(), 0.0), (cube(), 0.13)] {
+            for (mass, acceleration) in [(90.0, 0.0), (125.0, 0.2 * G)] {
+                let mut world = world_with(backend, [BodyDesc::fixed(net.clone())]);
+                let load = add(&mut world, BodyDesc::dynamic(collider.clone()).mass(mass).position([x, 0.5, 0.4 * x]));
+                run(&mut world, 12);
+                assert_near!(world.body(load).unwrap().linear_velocity.y, -0.2 * acceleration, 0.05);
+            }
+        }
+    }
+
+    fn wheels_and_characters_stand_only_on_what_bears_them(backend) {
+        let slab = || ColliderDesc::new(Shape::cuboid(9.0, 0.1, 9.0)).position(-0.1 * Vec3::Y);
+        for (floor, bears) in [(slab().max_impulse(1e4), true), (slab().max_impulse(1.0), false), (slab().one_way(Vec3::Y), true), (slab().one_way(-Vec3::Y), false)] {
+            let (mut world, mut characters) = (world_with(backend, [BodyDesc::fixed(floor)]), Characters::new());
+            let player = characters.add(&mut world, CharacterDesc::default().position([4.0, 0.1, 0.0])).unwrap();
+            let wheels = [[0.8, 1.4], [-0.8, 1.4], [0.8, -1.4], [-0.8, -1.4]].map(|[x, z]| WheelDesc::new([x, 0.0, z], 0.4));
+            let car = add(&mut world, BodyDesc::dynamic(Shape::cuboid(0.9, 0.1, 2.0)).mass(1200.0).position(0.7 * Vec3::Y).wheels(wheels));
+            (0..40).for_each(|_| characters.update(&mut world).and_then(|()| world.step()).unwrap());
+            let heights = [world.body(car).unwrap().position.y - 0.4, characters.state(player).unwrap().position.y];
+            assert_eq!(heights.map(|height| height > 0.0), [bears; 2], "{heights:?}");
+        }
+    }
+
+    fn a_character_lands_on_a_rising_one_way_lift(backend) {
+        for height in [0.5, 0.53, 0.56, 0.59] {
+            let [floor, ..] = floors();
+            let (mut world, mut characters) = (World::on(backend), Characters::new());
+            add(&mut world, BodyDesc::kinematic(floor).linear_velocity(6.0 * Vec3::Y));
+            let player = characters.add(&mut world, CharacterDesc::default().position(height * Vec3::Y)).unwrap();
+            (0..20).for_each(|_| characters.update(&mut world).and_then(|()| world.step()).and_then(|()| world.wait()).unwrap());
+            assert_near!(characters.state(player).unwrap().position.y, 2.01, 0.02);
+        }
+    }
+
     fn a_capped_shelf_bears_its_load_and_no_more(backend) {
         a_cap_bears_its_load_and_no_more(&mut World::on(backend));
         let mut world = World::on(backend);

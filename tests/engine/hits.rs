@@ -7,7 +7,9 @@ use tumble3d::*;
 fn hits_in(world: &mut World, steps: u32) -> Vec<HitEvent> {
     run(world, steps);
     world.wait().unwrap();
-    world.take_events().hits().to_vec()
+    let events = world.take_events();
+    assert_eq!(events.contacts(), [], "hit events must not turn contact events on");
+    events.hits().to_vec()
 }
 
 on_both! {
@@ -43,7 +45,6 @@ on_both! {
             assert_near!(hit.speed, 4.0, 0.01);
             assert_near!(hit.impulse, 8000.0 + 2000.0 * G * STEP, 200.0);
         }
-        assert_eq!(world.take_events().contacts(), []);
     }
 
     fn a_toppling_pillar_hits_the_ground_that_it_touches(backend) {

@@ -106,6 +106,12 @@ pub fn weightless(backend: &Backend) -> World {
     world
 }
 
+pub fn world_with(backend: &Backend, bodies: impl IntoIterator<Item = BodyDesc>) -> World {
+    let mut world = World::on(backend);
+    world.add_bodies(bodies).unwrap();
+    world
+}
+
 /// A world with no sleep, and this downward gravity.
 pub fn restless(backend: &Backend, gravity: f32) -> World {
     let mut world = World::on(backend);

@@ -33,6 +33,22 @@ fn wedge() -> Shape {
 }
 
 on_both! {
+    fn water_in_tiles_floats_things_as_one_piece_does(backend) {
+        let corners = (0..8).map(|i| vec3((i & 1) as f32, (i >> 1 & 1) as f32, (i >> 2) as f32) * 10.0 - 5.0);
+        for tile in [Shape::cuboid(5.0, 5.0, 5.0), Hull::new(corners).unwrap().into()] {
+            for at in [Vec3::ZERO, vec3(0.3, 0.0, 3.0), vec3(-0.8, 0.0, 0.5)] {
+                let mut world = World::on(backend);
+                for [x, z] in [[-5.0, -5.0], [-5.0, 5.0], [5.0, -5.0], [5.0, 5.0]] {
+                    add(&mut world, BodyDesc::fixed(ColliderDesc::new(tile.clone()).volume(ForceVolume::water())).position([x, -5.0, z]));
+                }
+                let float = add(&mut world, of_density(raft(), 300.0).position(at.with_y(0.1)));
+                run(&mut world, 30);
+                assert_near!(world.body(float).unwrap().position, at.with_y(0.1), 0.002);
+                assert_near!(world.body(float).unwrap().rotation * Vec3::Y, Vec3::Y, 0.002);
+            }
+        }
+    }
+
     fn things_float_at_the_depth_that_their_density_gives_and_sleep(backend) {
         let lying = Quat::from_rotation_z(0.5 * PI);
         let pair = Shape::compound([-2.0, 2.0].map(|z| raft().at(Vec3::Z * z, Quat::IDENTITY))).unwrap();

@@ -158,7 +158,7 @@ fn prepare_contacts(thread: Thread) {
     contact_states_mut[state_at(constraint, FRICTION)] = vec4f(friction_impulse, steady_or_damping);
     var total = total_of(frame, impulses);
     if frame.rolling_arm > 0.0 || params.capped != 0u {
-        let max_force = select(HUGE, -manifold.restitution / (parts * params.time_step), manifold.restitution < 0.0);
+        let max_force = select(HUGE, -manifold.restitution / params.time_step, manifold.restitution < 0.0);
         contact_states_mut[extra_at(constraint, ROLLING)] = vec4f(torque.xy, max_force * substep(), 0.0);
     }
     if frame.rolling_arm > 0.0 {

@@ -13,12 +13,14 @@ fn try_ground(probe: ptr<function, Cast>, slot: u32) {
     let is_ground = collider.body != probe.body
         && (collider.flags & SENSOR) == 0u
         && (collider.layers & probe.mask) != 0u
+        && collider.max_impulse >= probe.min_impulse
         && (collider.kind == STATIC || collider.size >= probe.min_ground_radius);
     if !is_ground || is_ignored(probe.body, collider.body) {
         return;
     }
     let touch = ray_against(RayLine(probe.origin, probe.direction), collider, poses[collider.body], probe.distance);
-    if touch.distance >= 0.0 && (touch.distance < probe.distance || (touch.distance == probe.distance && slot < probe.collider)) {
+    let is_solid = touch.distance >= 0.0 && blocks(collider.one_way, poses[collider.body].rotation, touch.normal);
+    if is_solid && (touch.distance < probe.distance || (touch.distance == probe.distance && slot < probe.collider)) {
         probe.distance = touch.distance;
         probe.normal = touch.normal;
         probe.collider = slot;
@@ -44,6 +46,7 @@ fn cast_at_statics(thread: Thread) {
         probe.distance = span + min(length(velocities[probe.body].linear) * params.time_step + MARGIN, span);
         probe.mask = wheels[slot].mask;
         probe.min_ground_radius = MIN_GROUND_SIZE * span;
+        probe.min_impulse = wheels[slot].stiffness * wheels[slot].rest_length * params.time_step;
     }
     let box = box_of(probe);
     var place = select(NONE, 0u, params.statics != 0u && probe.mask != 0u);

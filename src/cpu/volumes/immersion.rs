@@ -1,7 +1,7 @@
 //! The part of a shape that lies in a volume. The GPU version is `shaders/volumes/immersion.wgsl`.
 //!
-//! Near a shape, the volume is taken to be a half space. A plane is a normal out of that, and the signed distance of the
-//! shape's centre.
+//! Near a shape, the volume is taken to be what lies behind up to three planes. A plane is a normal out of the volume, and
+//! the signed distance of the shape's centre.
 
 use crate::Shape;
 use crate::cpu::narrow_phase::side::Side;
@@ -65,30 +65,37 @@ pub fn frontal_area(collider: &Collider, along: Vec3) -> f32 {
 }
 
 /// The plane of the volume's surface that cuts most off a shape at `point`, which has this `extent` along a normal.
-pub fn boundary(volume: Side<'_>, point: Vec3, extent: impl Fn(Vec3) -> f32) -> Vec4 {
+///
+/// It ignores planes that face much as one of the `taken` normals does. If none is left, the shape is far behind the result.
+pub fn boundary(volume: Side<'_>, point: Vec3, extent: impl Fn(Vec3) -> f32, taken: [Vec3; 2]) -> Vec4 {
     let Collider { half, radius, shape, .. } = *volume.collider;
     let through = |normal: Vec3, on: Vec3| normal.extend(normal.dot(point - on));
     let (corner, radial) = (half.copysign(point), (point * vec3(1.0, 0.0, 1.0)).normalize_or(Vec3::X));
     let face = |axis: Vec3| through(axis.copysign(point), corner);
-    let score = |plane: Vec4| plane.w / extent(plane.truncate());
-    let better = |best: Vec4, other: Vec4| if score(other) > score(best) { other } else { best };
+    let (mut best, mut best_score) = (Vec3::Y.extend(-HUGE), -HUGE);
+    let mut offer = |plane: Vec4| {
+        let score = plane.w / extent(plane.truncate());
+        if score > best_score && taken.iter().all(|normal| normal.dot(plane.truncate()) < SAME_SIDE_COSINE) {
+            (best, best_score) = (plane, score);
+        }
+    };
     match (shape, volume.shape) {
         (_, Shape::Hull(hull)) => {
-            let planes = hull.0.faces.iter().map(|it| through(it.normal.into(), (it.normal * it.distance).into()));
-            planes.reduce(better).unwrap_or_default()
+            hull.0.faces.iter().for_each(|it| offer(through(it.normal.into(), (it.normal * it.distance).into())));
         }
-        (PLANE, _) => through(Vec3::Y, Vec3::ZERO),
-        (CUBOID, _) => better(better(face(Vec3::Y), face(Vec3::X)), face(Vec3::Z)),
-        (CYLINDER, _) => better(face(Vec3::Y), through(radial, radial * half.x)),
+        (PLANE, _) => offer(through(Vec3::Y, Vec3::ZERO)),
+        (CUBOID, _) => [Vec3::Y, Vec3::X, Vec3::Z].into_iter().map(face).for_each(offer),
+        (CYLINDER, _) => [face(Vec3::Y), through(radial, radial * half.x)].into_iter().for_each(offer),
         (CONE, _) => {
-            let side = (radial * (2.0 * half.y) + Vec3::Y * half.x).normalize();
-            better(through(Vec3::NEG_Y, -half), through(side, Vec3::Y * half.y))
+            offer(through(Vec3::NEG_Y, -half));
+            offer(through((radial * (2.0 * half.y) + Vec3::Y * half.x).normalize(), Vec3::Y * half.y));
         }
         _ => {
             let core = point.clamp(-half, half);
-            (point - core).normalize_or(Vec3::Y).extend(point.distance(core) - radius)
+            offer((point - core).normalize_or(Vec3::Y).extend(point.distance(core) - radius));
         }
     }
+    best
 }
 
 /// Sums of tetrahedra from a point on a plane: the moment and the volume behind the plane, and the whole volume.

@@ -65,7 +65,7 @@ fn center_in(step: Step<'_>, motion: &Motion, volume: Side<'_>, slot: u32) -> Ve
 
 /// A lower bound on a point's distance from a volume, which is negative inside it.
 fn distance_of(volume: Side<'_>, point: Vec3) -> f32 {
-    boundary(volume, point, |_| 1.0).w
+    boundary(volume, point, |_| 1.0, [Vec3::ZERO; 2]).w
 }
 
 fn add_to(step: Step<'_>, motion: &Motion, slot: u32, force: &mut Spatial) {
@@ -117,14 +117,21 @@ fn add_fluid(
     let (offset, rotation) = (turned * (piece.collider.position - body.center), turned * piece.collider.rotation);
     let (shaped, axes) = (Shaped::of(piece), Mat3A::from_quat(rotation).transpose());
     let extent = |normal: Vec3| (axes * normal).abs().dot(piece.collider.half) + piece.collider.radius;
-    let surface = boundary(side, center + offset, extent);
-    let (normal, distance) = (surface.truncate(), surface.w);
-    if distance >= extent(normal) {
-        return;
+    // The planes' fractions multiply, so that the parts of a shape in volumes that adjoin add up to its part in their union.
+    let (mut centroid, mut fraction, mut stiffness, mut taken) = (shaped.centroid(), 1.0, 0.0, [Vec3::ZERO; 2]);
+    for _ in 0..3 {
+        let surface = boundary(side, center + offset, extent, taken);
+        let (normal, distance) = (surface.truncate(), surface.w);
+        if distance >= extent(normal) {
+            return;
+        } else if distance <= -extent(normal) {
+            break;
+        }
+        let (middle, part) = immersed(shaped, (axes * normal).extend(distance));
+        let own = volume.density * gravity.dot(to_world * normal).abs() * frontal_area(piece.collider, axes * normal);
+        (centroid, stiffness) = (centroid + middle - shaped.centroid(), stiffness * part + own * fraction);
+        (fraction, taken) = (fraction * part, [normal, taken[0]]);
     }
-    let is_cut = distance > -extent(normal);
-    let (centroid, fraction) =
-        if is_cut { immersed(shaped, (axes * normal).extend(distance)) } else { (shaped.centroid(), 1.0) };
     let arm = offset + rotation * centroid;
     let from_carrier = to_world * (center + arm) + side.pose.rotation * (side.collider.position - side.collider.center);
     let flow = to_world * volume.flow + side.velocity.linear + side.velocity.angular.cross(from_carrier);
@@ -133,8 +140,6 @@ fn add_fluid(
     let (displaced, slip) = (volume.density * fraction * shaped.volume(), flow - linear - angular.cross(arm));
     let pressure = 0.5 * volume.density * volume.drag * fraction;
     let sweep = |velocity: Vec3| pressure * frontal_area(piece.collider, axes * (to_world.conjugate() * velocity));
-    let stiffness =
-        if is_cut { volume.density * gravity.length() * frontal_area(piece.collider, axes * normal) } else { 0.0 };
     let excess = (stiffness * time_step - 1.0 / (body.inverse_mass * time_step)).max(0.0) * f32::from(fraction > 0.0);
     let drag = displaced * volume.damping + sweep(slip) + STIFF_FLOAT_DAMPING * excess;
     let stirred = pressure * frontal_area(piece.collider, Vec3::splat(0.25 * piece.collider.size * angular.length()));

@@ -39,7 +39,8 @@ record! {
         part: u32,
         /// The ray ignores moving colliders whose bounding radius is under this, m.
         min_ground_radius: f32,
-        spare: u32,
+        /// It ignores colliders whose `max_impulse` is under this, which the fully compressed spring gives in a step, N·s.
+        min_impulse: f32,
     }
 
     /// `Suspensions` in `src/cpu/constraints/wheel/batch.rs` explains the fields.

@@ -139,9 +139,9 @@ impl Manifold {
         self.restitution < 0.0
     }
 
-    /// Its part of the cap on the normal force of a pair with this many manifolds, N.
-    pub fn max_force(&self, parts: f32, time_step: f32) -> f32 {
-        if self.is_capped() { -self.restitution / (parts * time_step) } else { crate::state::HUGE }
+    /// The cap on its normal force, N.
+    pub fn max_force(&self, time_step: f32) -> f32 {
+        if self.is_capped() { -self.restitution / time_step } else { crate::state::HUGE }
     }
 
     pub fn point_count(&self) -> usize {

@@ -97,6 +97,8 @@ impl World {
         (self.settings, self.targets, self.journal) = (*settings, targets.clone(), journal.clone());
         self.watched = None;
         self.trees.note_placement();
+        #[cfg(feature = "gpu")]
+        self.stage.iter_mut().for_each(crate::gpu::RenderStage::discard_forces);
         match &mut self.engine {
             Engine::Cpu(cpu) => cpu.restore(&self.registry.model, carried, *motion_edits),
             #[cfg(feature = "gpu")]

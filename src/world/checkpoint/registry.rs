@@ -87,6 +87,7 @@ impl SavedRegistry {
         for slot in registry.collider_edits.since(self.collider_edits, registry.model.colliders.len()) {
             let collider = &mut registry.model.colliders[slot as usize];
             (collider.revision, collider.threshold) = self.colliders.get(slot as usize).copied().unwrap_or_default();
+            registry.collider_edits.push(slot);
         }
         registry.free_bodies = free_list(&self.free_bodies, self.bodies.len()..registry.slots.len());
         registry.free_colliders = free_list(&self.free_colliders, self.colliders.len()..registry.model.colliders.len());

@@ -1,7 +1,7 @@
 //! Saves the pairs of materials, the hits and the moves, each in a named section.
 
 use crate::snapshot::{Reader, Writer, require, stored};
-use crate::state::material_key;
+use crate::state::{MATERIAL_ID_SHIFT, material_key};
 use crate::world::events::{Journal, pair_id};
 use crate::world::{hits::OpenHit, registry::Registry};
 use crate::{HitEvent, Material, MoveEvent, Result};
@@ -35,7 +35,12 @@ pub fn put(writer: &mut Writer, registry: &Registry, journal: &Journal) {
 pub fn get(reader: &mut Reader<'_>, registry: &mut Registry, journal: &mut Journal) -> Result<()> {
     if reader.has_section(MATERIAL_PAIRS) {
         for (key, (friction, restitution)) in reader.get::<Vec<(u32, _)>>()? {
-            require(key == material_key([key >> 16, key & 0xffff]), "a pair of material ids", key, "the higher first")?;
+            require(
+                key == material_key([key >> MATERIAL_ID_SHIFT, key % (1 << MATERIAL_ID_SHIFT)]),
+                "a pair of material ids",
+                key,
+                "the higher first",
+            )?;
             Material::new(friction, restitution).validate()?;
             registry.set_material_pair(key, Some((friction, restitution)));
         }

@@ -69,7 +69,8 @@ fn the_back_ends_agree_on_100_000_rays_through_a_crowd() {
     let rays: Vec<_> = (0..100_000).map(|_| any_ray(&mut rng, 25.0)).collect();
     let mut worlds = [threads(2), gpu()].map(|backend| World::on(&backend));
     let [bodies, _] = worlds.each_mut().map(|world| world.add_bodies(descs.clone()).unwrap());
-    let some = Filter::new().mask(5).with_sensors().skipping_inside().excluding(bodies.into_iter().step_by(5));
+    let bodies = bodies.into_iter().map(|body| tumble3d::BodyHandle::from_bits(body.to_bits()));
+    let some = Filter::new().mask(5).with_sensors().skipping_inside().excluding(bodies.step_by(5));
     for (rays, filter) in [(&rays[..], Filter::new()), (&rays[..10_000], some)] {
         let [mut cpu, mut gpu] = worlds.each_mut().map(|world| world.cast_rays(rays, &filter).unwrap());
         // Rounding decides a ray that passes within microns of a silhouette. A tiny shift must then flip the answer.
@@ -249,7 +250,6 @@ on_both! {
             tokens.push(world.record_rays(&mut encoder, batch, &[Ray::new(9.0 * Vec3::Y, DOWN, 20.0)], &Filter::new()).unwrap());
             assert_eq!(batch.latest(), Ok(None));
         }
-        assert_eq!(world.query().is_err(), backend.is_gpu());
         assert_eq!(world.cast_rays(&[], &Filter::new()), Ok(Vec::new()));
         host.submit(encoder);
         tokens.into_iter().for_each(|token| token.submitted());
@@ -263,6 +263,22 @@ on_both! {
         add(&mut world, BodyDesc::dynamic(ball(1.0)));
         assert_eq!(world.resolve_hit(&hits[2]), None);
         assert_eq!(world.stats().waits, 0);
+    }
+
+    fn rays_are_answered_when_a_read_overtakes_their_encoder(backend) {
+        let host = Host::new(backend);
+        let mut world = weightless(&host.backend);
+        add(&mut world, BodyDesc::dynamic(cube()).linear_velocity([0.0, 6.0, 0.0]));
+        let foreign = add(&mut weightless(&host.backend), BodyDesc::dynamic(cube()));
+        let (mut encoder, mut batch, filter) = (host.encoder(), readable(&host, 1), Filter::new().excluding([foreign]));
+        let stepped = world.record(&mut encoder, 2).unwrap();
+        let cast = world.record_rays(&mut encoder, &mut batch, &[Ray::new(9.0 * Vec3::Y, DOWN, 20.0)], &filter).unwrap();
+        world.query().unwrap();
+        host.submit(encoder);
+        [stepped, cast].into_iter().for_each(|token| token.submitted());
+        let hit = batch.latest().unwrap().unwrap()[0];
+        assert_eq!((hit.flags, hit.step), (RayHit::ANSWERED | RayHit::HIT, 2));
+        assert_near!(hit.distance, 8.3, 1e-5);
     }
 
     fn a_dropped_encoder_loses_only_its_own_rays(backend) {

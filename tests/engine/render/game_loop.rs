@@ -69,20 +69,49 @@ on_both! {
         assert!(after.iter().filter(|it| it.wheel).all(|it| it.tip == world.poses().unwrap()[0].position));
     }
 
-    fn a_read_loses_none_of_the_forces_that_a_host_wrote(backend) {
-        let host = Host::new(backend);
-        let mut world = weightless(&host.backend);
-        let body = add(&mut world, BodyDesc::dynamic(ball(0.5)).mass(1.0));
-        for _ in 0..3 {
-            let mut encoder = host.encoder();
+    fn a_read_neither_loses_nor_repeats_the_forces_that_a_host_wrote(backend) {
+        for reads_first in [true, false] {
+            let host = Host::new(backend);
+            let mut world = weightless(&host.backend);
+            let body = add(&mut world, BodyDesc::dynamic(ball(0.5)).mass(1.0));
+            for frame in 0..6 {
+                let mut encoder = host.encoder();
+                host.push(&mut encoder, &mut world, 0, 60.0 * Vec3::X);
+                let recorded = world.record(&mut encoder, 1).unwrap();
+                if reads_first {
+                    assert_near!(world.body(body).unwrap().linear_velocity.x, frame as f32, 1e-4);
+                    host.submit(encoder);
+                } else {
+                    host.queue.submit([encoder.finish()]);
+                    world.body(body).unwrap();
+                }
+                recorded.submitted();
+            }
+            (0..3).for_each(|_| host.frame(&mut world, 1));
+            assert_near!(world.body(body).unwrap().linear_velocity, 6.0 * Vec3::X, 1e-4);
+        }
+    }
+
+    fn a_late_force_goes_with_its_body_or_with_a_rollback(backend) {
+        for rolls_back in [true, false] {
+            let host = Host::new(backend);
+            let (mut world, mut checkpoint, mut encoder) = (weightless(&host.backend), Checkpoint::new(), host.encoder());
+            let mut body = add(&mut world, BodyDesc::dynamic(ball(0.5)));
+            world.save_checkpoint(&mut checkpoint).unwrap();
             host.push(&mut encoder, &mut world, 0, 60.0 * Vec3::X);
             let recorded = world.record(&mut encoder, 1).unwrap();
             world.body(body).unwrap();
             host.submit(encoder);
             recorded.submitted();
+            if rolls_back {
+                world.roll_back(&checkpoint).unwrap();
+            } else {
+                world.remove_body(body).unwrap();
+                body = add(&mut world, BodyDesc::dynamic(ball(0.5)));
+            }
+            (0..3).for_each(|_| host.frame(&mut world, 1));
+            assert_eq!(world.body(body).unwrap().linear_velocity, Vec3::ZERO);
         }
-        (0..2).for_each(|_| host.frame(&mut world, 1));
-        assert_near!(world.body(body).unwrap().linear_velocity, 3.0 * Vec3::X, 1e-4);
     }
 }
 

@@ -221,6 +221,7 @@ fn the_gpu_equals_the_cpu_at_uneven_frames() {
     descs.iter_mut().for_each(|desc| desc.chains[1].start = Virtual::Length(0.1));
     let mut sets = [Springs::on(&gpu()), Springs::on(&threads(2))];
     let [rigs, _] = sets.each_mut().map(|springs| descs.each_ref().map(|desc| springs.add(desc).unwrap()));
+    let rigs = rigs.map(|rig| RigHandle::from_bits(rig.to_bits()));
     for frame in 0..60 {
         descs.iter_mut().for_each(|desc| animate(desc, frame));
         let time = std::time::Duration::from_millis(rng.u64(..40));

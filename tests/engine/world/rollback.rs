@@ -44,6 +44,30 @@ on_both! {
 }
 
 #[test]
+fn a_chain_that_was_cut_is_whole_again() {
+    for (cut, saves_early) in (0..6).flat_map(|cut| [(cut, false), (cut, true)]) {
+        let (mut world, mut checkpoint) = (World::on(&Backend::cpu()), Checkpoint::new());
+        let link = |i: u8| BodyDesc::dynamic(ball(0.2)).position(f32::from(i) * Vec3::X);
+        let mut bodies = vec![add(&mut world, BodyDesc::fixed(ball(0.2)))];
+        bodies.extend((1..7).map(|i| add(&mut world, link(i))));
+        let joints: Vec<_> = (0..6)
+            .map(|i| world.add_joint(bodies[i], bodies[i + 1], JointDesc::ball(i as f32 * Vec3::X)).unwrap())
+            .collect();
+        if saves_early {
+            world.save_checkpoint(&mut checkpoint).unwrap();
+        }
+        run(&mut world, 3);
+        world.save_checkpoint(&mut checkpoint).unwrap();
+        let mut unbroken = world.copy_to(&Backend::cpu()).unwrap();
+        world.remove_joint(joints[cut]).unwrap();
+        run(&mut world, 3);
+        world.roll_back(&checkpoint).unwrap();
+        [&mut world, &mut unbroken].into_iter().for_each(|world| run(world, 20));
+        assert_eq!(world.state_hash(), unbroken.state_hash(), "{cut} {saves_early}");
+    }
+}
+
+#[test]
 fn a_checkpoint_outlasts_any_number_of_edits() {
     let (mut world, mut checkpoint) = (scene(&Backend::cpu(), "wall:4"), Checkpoint::new());
     run(&mut world, 3);

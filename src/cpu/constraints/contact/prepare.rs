@@ -92,8 +92,7 @@ fn fill<S: Simd>(
         manifolds.iter().any(|(manifold, _)| manifold.rolling_arm > 0.0 || manifold.surface != Vec3::ZERO).into();
     batch.has_cap = manifolds.iter().any(|(manifold, _)| manifold.is_capped()).into();
     if batch.has_cap != 0 {
-        extras.max_impulse =
-            Row(manifolds.map(|(it, parts)| it.max_force(parts, step.settings.time_step) * step.substep()));
+        extras.max_impulse = Row(manifolds.map(|(it, _)| it.max_force(step.settings.time_step) * step.substep()));
     }
     let live = effective_masses(simd, &axes, parts.get(simd), &sides, gaps, batch, &mut extras.rolling);
 

@@ -62,6 +62,15 @@ impl<'a> Reader<'a, '_> {
             );
             return Ok(None);
         };
+        if json.get("replace")?.maybe(Json::flag)? == Some(true) {
+            let label = self.document.label(node);
+            self.warn(
+                json,
+                format_args!(
+                    "the gravity volume of {label} adds to those of higher priority, as \"replace\" is not supported"
+                ),
+            );
+        }
         let priority = json.get("priority")?.maybe(Json::number)?.unwrap_or(0.0) as i32;
         let mut volume = volume.priority(priority).overrides(json.get("stop")?.maybe(Json::flag)?.unwrap_or(false));
         volume.validate().map_err(|error| json.error(error))?;

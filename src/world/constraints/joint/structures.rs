@@ -121,7 +121,10 @@ impl Registry {
             let is_link = model.is_dynamic(slot) && linked.contains(&slot);
             let jointed = &mut model.bodies[slot as usize].jointed;
             let kind = if is_link { IN_ARTICULATION } else { HAS_JOINT.min(*jointed) };
-            changes.bodies.extend((std::mem::replace(jointed, kind) != kind).then_some(slot));
+            if std::mem::replace(jointed, kind) != kind {
+                changes.bodies.push(slot);
+                self.body_edits.push(slot);
+            }
         }
         let before = model.articulations.len();
         model.articulations.retain(|it| !touched.contains(&it.body));
