@@ -56,7 +56,7 @@ pub struct ColliderDesc {
     /// The most normal impulse that one contact with it gives in a step, N·s, evenly over the substeps. Whatever needs more
     /// sinks in or passes through, as with foliage or glass. Such a contact does not bounce.
     ///
-    /// Each piece of a compound has its own contact, as has each direction in which a mesh is touched.
+    /// Each piece of a compound has its own contact. The triangles of a mesh share one.
     pub max_impulse: Option<f32>,
     /// Fills a convex sensor with water, wind or a gravity of its own. Its `layers` and `mask` select what that acts on.
     pub volume: Option<ForceVolume>,

@@ -180,6 +180,9 @@ impl World {
         let (Engine::Gpu(gpu), Place::Gpu(context)) = (&self.engine, &self.backend.place) else {
             return Err(Error::NoDevice);
         };
+        if rays.is_empty() {
+            return Ok(Vec::new());
+        }
         let mut gpu = lock(gpu);
         gpu.add_steps(&self.registry.model, &mut self.registry.changes, &self.settings, 0, Vec::new())?;
         gpu.wait()?;

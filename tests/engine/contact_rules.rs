@@ -101,8 +101,9 @@ assert_eq!(world.take_events().hits().iter().map(|hit| hit.speed.round()).collec
             for (mass, acceleration) in [(90.0, 0.0), (125.0, 0.2 * G)] {
                 let mut world = world_with(backend, [BodyDesc::fixed(net.clone())]);
                 let load = add(&mut world, BodyDesc::dynamic(collider.clone()).mass(mass).position([x, 0.5, 0.4 * x]));
-                run(&mut world, 12);
-                assert_near!(world.body(load).unwrap().linear_velocity.y, -0.2 * acceleration, 0.05);
+                let mut speed_after = |steps| (run(&mut world, steps), world.body(load).unwrap().linear_velocity.y).1;
+                let (early, late) = (speed_after(12), speed_after(6));
+                assert_near!((early - late) / (6.0 * STEP), acceleration, 0.03 * G);
             }
         }
     }
@@ -128,6 +129,20 @@ assert_eq!(world.take_events().hits().iter().map(|hit| hit.speed.round()).collec
             let player = characters.add(&mut world, CharacterDesc::default().position(height * Vec3::Y)).unwrap();
             (0..20).for_each(|_| characters.update(&mut world).and_then(|()| world.step()).and_then(|()| world.wait()).unwrap());
             assert_near!(characters.state(player).unwrap().position.y, 2.01, 0.02);
+        }
+    }
+
+    fn a_body_that_is_carried_by_its_velocity_follows_the_hand_and_stops_at_a_wall(backend) {
+        let mut world = world_with(backend, [BodyDesc::fixed(Shape::cuboid(0.05, 5.0, 5.0)).position(2.05 * Vec3::X)]);
+        let held = add(&mut world, BodyDesc::dynamic(cube()));
+        world.set_gravity_scale(held, 0.0).unwrap();
+        for (hand, end) in [(Vec3::ONE, Vec3::ONE), (vec3(3.0, 1.0, 1.0), vec3(1.5, 1.0, 1.0))] {
+            for _ in 0..40 {
+                let error = hand - world.body(held).unwrap().position;
+                world.set_linear_velocity(held, (15.0 * error).clamp_length_max(10.0)).unwrap();
+                world.set_angular_velocity(held, Vec3::ZERO).and_then(|()| world.step()).unwrap();
+            }
+            assert_near!(world.body(held).unwrap().position, end, 0.005);
         }
     }
 

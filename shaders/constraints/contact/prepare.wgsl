@@ -111,6 +111,27 @@ fn start_velocity(constraint: u32, frame: Frame, side: u32) -> Spatial {
     return spatial(solver_bodies[body_at(frame.bodies[side], VELOCITY)].xyz, solver_bodies[body_at(frame.bodies[side], VELOCITY + 1u)].xyz);
 }
 
+fn load_of(constraint: u32) -> f32 {
+    return dot(manifolds[solved[constraint].y].normal_forces, vec4f(1.0));
+}
+
+// A constraint's part of the cap on its pair's normal force. The pair's manifolds share that by their last loads.
+fn max_force(constraint: u32) -> f32 {
+    let own = solved[constraint].y;
+    let cap = -manifolds[own].restitution / params.time_step;
+    if manifolds[own].restitution >= 0.0 {
+        return HUGE;
+    }
+    let parts = u32(parts_of(constraint));
+    let spare = UNLOADED_CAP_SHARE * cap / f32(parts) + TINY;
+    var claims = 0.0;
+    for (var other = constraint - min(constraint, parts - 1u); other < min(constraint + parts, status.constraints); other++) {
+        let is_of_pair = manifolds[solved[other].y].a == manifolds[own].a && manifolds[solved[other].y].b == manifolds[own].b;
+        claims += select(0.0, load_of(other) + spare, is_of_pair);
+    }
+    return cap * ((load_of(constraint) + spare) / claims);
+}
+
 @compute @workgroup_size(WORKGROUP)
 fn prepare_contacts(thread: Thread) {
     let constraint = index_of(thread);
@@ -158,8 +179,7 @@ fn prepare_contacts(thread: Thread) {
     contact_states_mut[state_at(constraint, FRICTION)] = vec4f(friction_impulse, steady_or_damping);
     var total = total_of(frame, impulses);
     if frame.rolling_arm > 0.0 || params.capped != 0u {
-        let max_force = select(HUGE, -manifold.restitution / params.time_step, manifold.restitution < 0.0);
-        contact_states_mut[extra_at(constraint, ROLLING)] = vec4f(torque.xy, max_force * substep(), 0.0);
+        contact_states_mut[extra_at(constraint, ROLLING)] = vec4f(torque.xy, max_force(constraint) * substep(), 0.0);
     }
     if frame.rolling_arm > 0.0 {
         total += vec3f(0.0, torque.xy);

@@ -168,6 +168,20 @@ impl Contacts {
         self.at(step.refinement as usize, self.orders[step.refinement as usize].places[constraint]).0
     }
 
+    /// The cap on a constraint's normal force, N.
+    pub fn max_force(&self, step: Step<'_>, constraint: usize) -> f32 {
+        let [block, entry] = self.orders[step.refinement as usize].places[constraint];
+        let block = &self.blocks[block as usize];
+        let index = block.solved[step.refinement as usize].list[entry as usize].0 as usize;
+        let (all, own) = (&block.manifolds, &block.manifolds[index]);
+        let is_of_pair = |other: &&Manifold| other.key() == own.key();
+        let before = all[..index].iter().rev().take_while(is_of_pair).count();
+        own.max_force(
+            &all[index - before..index + all[index..].iter().take_while(is_of_pair).count()],
+            step.settings.time_step,
+        )
+    }
+
     pub fn constraints(&self, step: Step<'_>) -> usize {
         self.orders[step.refinement as usize].places.len()
     }

@@ -57,6 +57,8 @@ constants! {
     /// A hit is compared with at most this many of its body's contacts, to bound the work. They are evenly spaced,
     /// and a prime keeps them from lining up on a grid of triangles.
     SAMPLED_LINKS: u32 = 31;
+    /// A pair's manifolds claim this part of its cap on top of their loads, so that an unloaded one can take up a load.
+    UNLOADED_CAP_SHARE: f32 = 0.015;
     /// The longest step of steepest descent over a manifold's points, in Jacobi steps. A longer one is mostly rounding.
     MAX_DESCENT: f32 = 2.0;
     /// The stability caps on a penalty contact's point, with no unit: `stiffness·h²/mass` and `damping·h/mass`. The
@@ -139,9 +141,13 @@ impl Manifold {
         self.restitution < 0.0
     }
 
-    /// The cap on its normal force, N.
-    pub fn max_force(&self, time_step: f32) -> f32 {
-        if self.is_capped() { -self.restitution / time_step } else { crate::state::HUGE }
+    /// Its part of the cap on its pair's normal force, N. The pair's manifolds share that by their last loads.
+    pub fn max_force(&self, pair: &[Self], time_step: f32) -> f32 {
+        let cap = -self.restitution / time_step;
+        let claim = |it: &Self| {
+            it.normal_forces.element_sum() + UNLOADED_CAP_SHARE * cap / pair.len() as f32 + crate::state::TINY
+        };
+        cap * (claim(self) / pair.iter().map(claim).sum::<f32>())
     }
 
     pub fn point_count(&self) -> usize {

@@ -57,6 +57,10 @@ pub fn run(
             }
             batch.turns = 0;
             dispatch!(step.level, simd => fill(simd, step, lanes, mobility, velocities, (&mut *batch, &mut *extras), out));
+            if batch.has_cap != 0 {
+                let cap = |i: usize| if lanes[i].0.is_capped() { contacts.max_force(step, first + i) } else { HUGE };
+                extras.max_impulse = Row(std::array::from_fn(|i| cap(i) * step.substep()));
+            }
             for gaps in &mut batch.gaps {
                 gaps.0.iter_mut().zip(setbacks.0).for_each(|(gap, setback)| *gap += setback);
             }
@@ -91,9 +95,6 @@ fn fill<S: Simd>(
     batch.has_extras =
         manifolds.iter().any(|(manifold, _)| manifold.rolling_arm > 0.0 || manifold.surface != Vec3::ZERO).into();
     batch.has_cap = manifolds.iter().any(|(manifold, _)| manifold.is_capped()).into();
-    if batch.has_cap != 0 {
-        extras.max_impulse = Row(manifolds.map(|(it, _)| it.max_force(step.settings.time_step) * step.substep()));
-    }
     let live = effective_masses(simd, &axes, parts.get(simd), &sides, gaps, batch, &mut extras.rolling);
 
     let loads = gather(simd, &quads, quad!(Manifold, normal_forces));

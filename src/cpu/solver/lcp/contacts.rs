@@ -27,7 +27,7 @@ pub struct LcpContact {
 impl LcpContact {
     /// `first` is the index that the contact's first row will have in its island.
     pub fn new(
-        (number, (manifold, _)): (usize, (&Manifold, f32)),
+        (number, manifold, max_force): (usize, &Manifold, Option<f32>),
         batch: &ContactBatch,
         ends: [usize; 2],
         bodies: &[SolverBody],
@@ -40,8 +40,7 @@ impl LcpContact {
         let points: Vec<_> = (0..4).filter(|&point| batch.coupling[ENTRY[point][point]].0[i] > 0.0).collect();
         let [hidden_depth, margin, restitution] =
             [manifold.hidden_depth, manifold.margin, manifold.restitution.max(0.0)].map(f64::from);
-        let max_force =
-            manifold.is_capped().then(|| (manifold.max_force(step.settings.time_step) / points.len() as f32).into());
+        let max_force = max_force.map(|force| (force / points.len() as f32).into());
         let contact = Some(ContactPoint { hidden_depth, margin, restitution, max_force });
         let normal_row = |&point: &usize| {
             let [first, second] = frame.levers.each_ref().map(|levers| f64::from(levers[point].0[i]));

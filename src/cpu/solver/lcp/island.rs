@@ -96,11 +96,12 @@ pub fn split(step: Step<'_>, motion: &Motion, contacts: &Contacts, lists: Lists<
             island.bodies.len() - 1
         })
     };
-    for (number, manifold) in contacts.starting_at(step, 0).enumerate() {
+    for (number, (manifold, _)) in contacts.starting_at(step, 0).enumerate() {
         let Some(island) = island_of(of_contact(number)).map(|id| &mut islands[id]) else { continue };
         let (ends, batch) =
             (of_contact(number).map(|index| body_ref(island, index)), &constraints.contacts.batches[number / LANES]);
-        let contact = LcpContact::new((number, manifold), batch, ends, &island.bodies, (step, island.contact_rows));
+        let source = (number, manifold, manifold.is_capped().then(|| contacts.max_force(step, number)));
+        let contact = LcpContact::new(source, batch, ends, &island.bodies, (step, island.contact_rows));
         island.contact_rows += contact.rows.len();
         island.contacts.push(contact);
     }
