@@ -58,7 +58,7 @@ impl Game {
             } else if self.world.is_enabled(self.grenade)? {
                 self.world.set_enabled(self.grenade, false)?;
                 let thrown = self.world.explode(hit.point, 3.0, 1500.0, &Filter::new())?;
-                println!("  the grenade goes off at {:.1}, and moves {} bodies", hit.point, thrown.len());
+                println!("  the grenade goes off at {:.1}; bodies moved: {}", hit.point, thrown.len());
             }
         }
         Ok(events.sensors().iter().any(|it| it.sensor.collider_data == GOAL && it.visitor.body == self.chest))

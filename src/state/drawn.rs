@@ -123,7 +123,7 @@ impl Instance {
     }
 
     /// A wheel, as a cylinder. The GPU version is in `shaders/runtime/publish.wgsl`.
-    #[cfg(feature = "gpu")]
+    #[cfg_attr(not(feature = "gpu"), expect(dead_code))]
     pub(crate) fn of_wheel(wheel: &Wheel, contact: Option<&WheelContact>) -> Self {
         let (position, rotation) = wheel.placement(&wheel.cache(contact));
         Self {

@@ -14,13 +14,13 @@ fn try_ground(probe: ptr<function, Cast>, slot: u32) {
         && (collider.flags & SENSOR) == 0u
         && (collider.layers & probe.mask) != 0u
         && collider.max_impulse >= probe.min_impulse
+        && blocks(collider.one_way, poses[collider.body].rotation, -probe.direction)
         && (collider.kind == STATIC || collider.size >= probe.min_ground_radius);
     if !is_ground || is_ignored(probe.body, collider.body) {
         return;
     }
     let touch = ray_against(RayLine(probe.origin, probe.direction), collider, poses[collider.body], probe.distance);
-    let is_solid = touch.distance >= 0.0 && blocks(collider.one_way, poses[collider.body].rotation, touch.normal);
-    if is_solid && (touch.distance < probe.distance || (touch.distance == probe.distance && slot < probe.collider)) {
+    if touch.distance >= 0.0 && (touch.distance < probe.distance || (touch.distance == probe.distance && slot < probe.collider)) {
         probe.distance = touch.distance;
         probe.normal = touch.normal;
         probe.collider = slot;

@@ -254,7 +254,12 @@ impl Editor {
                     ([0; 2].map(|_| self.things.rng.u16(..3)), self.things.rng.bool().then_some((0.2, 0.3)));
                 edit!(self.set_material_pair(ids, values)).unwrap();
             }
-            (13 | 14, _) => self.apply(|world| Ok(world.track_moves(true))).unwrap(),
+            (13 | 14, _) => self
+                .apply(|world| {
+                    world.track_moves(true);
+                    Ok(())
+                })
+                .unwrap(),
             (15, _) => {
                 let center = self.place(Some(body));
                 self.apply(move |world| world.explode(center, 2.0, 300.0, &query::Filter::new())).unwrap();

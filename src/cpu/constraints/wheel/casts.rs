@@ -62,12 +62,13 @@ fn cast(step: Step<'_>, motion: &Motion, pairs: &Pairs, wheel: &Wheel, old: &Whe
             && collider.flags & SENSOR == 0
             && collider.layers & wheel.mask != 0
             && collider.max_impulse >= wheel.stiffness * wheel.rest_length * step.settings.time_step
+            && collider.blocks(motion.poses[collider.body as usize].rotation, -ray.direction)
             && (collider.kind == STATIC || collider.size >= MIN_GROUND_SIZE * span);
         if is_ground && !model.is_ignored(wheel.body, collider.body, &motion.caches.joints) {
             let (shape, pose) = (&model.shapes[slot as usize], motion.poses[collider.body as usize]);
             let target = Target { slot, collider, shape, pose };
             target.cast_ray(&ray, &mut limit, &mut |found: Found, limit: &mut f32| {
-                if found.distance >= 0.0 && collider.blocks(pose.rotation, found.normal) {
+                if found.distance >= 0.0 {
                     found.offer(&mut best, limit);
                 }
             });
