@@ -37,7 +37,7 @@ const FAULTS: &[Fault] = &[
     fault(Finish, "a NaN in a cached torque", BOXES, ["normal * friction_impulse.z", "normal * sqrt(-1.0 - abs(friction_impulse.z))"]),
     fault(Edits, "an impulse spins the wrong way", BOXES, ["velocity.angular + angular", "velocity.angular - angular"]),
 
-    fault(Edits, "a force has no torque", BOXES, ["force.angular + torque_of(at, pose)", "force.angular"]),
+    fault(Edits, "a force has no torque", BOXES, ["value, torque_of(at, pose))", "value, vec3f())"]),
     fault(Edits, "a target is overshot by 1%", ("hair:10", 30), ["= value - pose.position", "= 1.01 * (value - pose.position)"]),
     fault(Pairs, "fat AABBs are too wide", PILE, ["0.5 * HYSTERESIS * collider.margin", "2.0 * HYSTERESIS * collider.margin"]),
     fault(Pairs, "AABBs are not swept", PILE, ["middle - half + min(travel, vec3f())", "middle - half"]),
@@ -71,7 +71,7 @@ const FAULTS: &[Fault] = &[
     fault(Finish, "an event's point is mirrored", MEDLEY, ["center + mean[0]", "center - mean[0]"]),
     fault(Finish, "an event's impulse is 1% high", MEDLEY, ["bitcast<u32>(sums.impulse)", "bitcast<u32>(1.01 * sums.impulse)"]),
     fault(Finish, "sensor events become contact events", MEDLEY, ["BEGIN_REPORTED) & (BEGIN_REPORTED | SENSOR)", "BEGIN_REPORTED) & BEGIN_REPORTED"]),
-    fault(Finish, "weld reactions omit gravity", MEDLEY, ["linear_damping - params.gravity * body.gravity_scale", "linear_damping"]),
+    fault(Finish, "weld reactions omit gravity", MEDLEY, ["weight) - params.gravity * body.gravity_scale", "weight)"]),
     fault(Finish, "a joint break has no event", MEDLEY, ["vec4u(0u, JOINT_BROKE, 0u, 0u)", "vec4u()"]),
     fault(Finish, "the coordinate range is doubled", BOXES, ["shift)) > MAX_COORDINATE", "shift)) > 2.0 * MAX_COORDINATE"]),
 ];
