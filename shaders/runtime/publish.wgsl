@@ -5,6 +5,7 @@
 @compute @workgroup_size(WORKGROUP)
 fn publish_poses(thread: Thread) {
     let slot = index_of(thread);
+    publish_wheel(slot);
     if slot >= min(arrayLength(&bodies), arrayLength(&drawn_mut)) {
         return;
     }
@@ -19,9 +20,7 @@ fn publish_poses(thread: Thread) {
     drawn_mut[slot] = BodyPose(now.position, flags, now.rotation, before.position, status.steps, before.rotation);
 }
 
-@compute @workgroup_size(WORKGROUP)
-fn publish_wheels(thread: Thread) {
-    let slot = index_of(thread);
+fn publish_wheel(slot: u32) {
     if slot >= min(arrayLength(&wheels), arrayLength(&instances_mut)) {
         return;
     }

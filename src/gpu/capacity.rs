@@ -174,7 +174,8 @@ fn step_up(count: u64) -> u64 {
 
 /// The number of hash buckets in the grid: enough that most cells have one to themselves.
 pub fn buckets(colliders: u64) -> u64 {
-    (2 * colliders).next_power_of_two()
+    // The load factor is at most three quarters.
+    (4 * colliders).div_ceil(3).next_power_of_two()
 }
 
 /// The most batches that these can take. Any two in a row together overfill one, unless a workgroup's packing ends there.

@@ -74,7 +74,7 @@ pub fn kernels(step: Option<&Step>) -> impl Iterator<Item = &'static str> + use<
         "end_edits",
         "take_forces",
     ];
-    let others = ["end_idle_step", "move_quads", "end_move", "publish_poses", "publish_wheels"];
+    let others = ["end_idle_step", "move_quads", "end_move", "publish_poses"];
     let mut plan = Plan::new(Capacity::at_limit(u32::MAX.into()));
     // Any step may get an event buffer, to report a body's fault.
     step.iter().for_each(|step| plan.step(&Step { passes: 1, ..**step }, true, None));
@@ -95,12 +95,9 @@ pub fn plan_move(Move { old, new }: &Move, number: &wgpu::Buffer) -> Vec<Dispatc
 
 pub fn plan_publish([poses, wheels]: &[wgpu::Buffer; 2], capacity: Capacity) -> Vec<Dispatch> {
     let mut plan = Plan { phase: Phase::Finish, ..Plan::new(capacity) };
-    plan.each(call("publish_poses"), capacity.bodies.max(1));
+    plan.each(call("publish_poses"), capacity.bodies.max(capacity.slots.wheels).max(1));
     plan.bind(Resource::Target, poses);
-    if capacity.slots.wheels > 0 {
-        plan.each(call("publish_wheels"), capacity.slots.wheels);
-        plan.bind(Resource::Target, wheels);
-    }
+    plan.bind(Resource::WheelInstances, wheels);
     plan.dispatches
 }
 

@@ -143,7 +143,7 @@ fn bind(context: &Context, kernel: &Kernel, buffers: &Buffers, dispatch: &Dispat
             (None, Resource::Sorted) => buffers.get(call.sorted).as_entire_binding(),
             // A job with no event buffer writes no events, but its kernels still need a binding.
             (None, Resource::Target) => buffers.get(Name::Spare).as_entire_binding(),
-            (None, Resource::Given | Resource::Own(_)) => return None,
+            (None, Resource::Given | Resource::WheelInstances | Resource::Own(_)) => return None,
         };
         Some(wgpu::BindGroupEntry { binding, resource })
     };

@@ -53,6 +53,8 @@ pub enum Resource {
     /// Buffers from outside the table, bound for one dispatch: `Given` is read and `Target` is written.
     Given,
     Target,
+    /// A renderer's wheel buffer, which is written beside its poses.
+    WheelInstances,
     /// A buffer of the ray or spring module, by its index in that module's list.
     Own(usize),
 }
@@ -89,7 +91,7 @@ impl Source {
         source.bind(Resource::Target, "<storage, read_write> successor_mut: array<vec4u>");
         source.bind(Resource::Target, "<storage, read_write> host_forces_mut: array<vec4u>");
         source.bind(Resource::Target, "<storage, read_write> drawn_mut: array<BodyPose>");
-        source.bind(Resource::Target, "<storage, read_write> instances_mut: array<Instance>");
+        source.bind(Resource::WheelInstances, "<storage, read_write> instances_mut: array<Instance>");
         Name::all().for_each(|(name, spec)| source.bind_buffer(name, spec));
         own.into_iter().enumerate().for_each(|(index, declaration)| source.bind(Resource::Own(index), declaration));
         source

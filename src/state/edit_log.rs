@@ -1,6 +1,6 @@
 //! A log of edited slots, from which a checkpoint learns what has changed since it was saved.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 /// The log is emptied once it has this many entries. A checkpoint from before that copies every slot.
 const MAX_ENTRIES: usize = 1 << 16;
@@ -10,6 +10,8 @@ pub struct EditLog {
     /// Where `slots` begins.
     start: LogMark,
     slots: Vec<u32>,
+    /// Until a mark has been taken, nothing can ask for the entries, so none is kept.
+    is_marked: AtomicBool,
 }
 
 /// A place in one log. The default is in none.
@@ -25,10 +27,11 @@ impl EditLog {
             self.start = self.mark();
             self.slots.clear();
         }
-        self.slots.push(slot);
+        self.slots.extend(self.is_marked.get_mut().then_some(slot));
     }
 
     pub fn mark(&self) -> LogMark {
+        self.is_marked.store(true, Relaxed);
         LogMark { entries: self.start.entries + self.slots.len() as u64, ..self.start }
     }
 
@@ -51,7 +54,8 @@ impl EditLog {
 impl Default for EditLog {
     fn default() -> Self {
         static LAST: AtomicU64 = AtomicU64::new(0);
-        Self { start: LogMark { log: LAST.fetch_add(1, Relaxed) + 1, entries: 0 }, slots: Vec::new() }
+        let start = LogMark { log: LAST.fetch_add(1, Relaxed) + 1, entries: 0 };
+        Self { start, slots: Vec::new(), is_marked: false.into() }
     }
 }
 
