@@ -65,6 +65,19 @@ fn state_with_strain(manifold: Manifold, mobility: f32) -> u32 {
     return (manifold.state & ~REFINEMENT_BITS) | (refinement << LAST_REFINEMENT) | (needs.x << NEEDED_REFINEMENT) | (needs.y << LEAST_REFINEMENT);
 }
 
+// The refinement that this step needs, if the heavier body lands on the lighter at this closing speed.
+fn landing_refinement(ends: vec2u, normal: vec3f, speed: f32) -> u32 {
+    let inverse_masses = vec2f(bodies[ends.x].inverse_mass, bodies[ends.y].inverse_mass);
+    let heavier = min(inverse_masses.x, inverse_masses.y);
+    if speed <= KEEP_SLIDE || params.penalty_stiffness != 0.0 || heavier == 0.0 {
+        return 0u;
+    }
+    let downwards = dot(normal, params.gravity) / max(length(params.gravity), TINY);
+    let excess_mass = max((inverse_masses.y - inverse_masses.x) * downwards / heavier, 0.0);
+    let depth = LANDING_DEPTH * speed * params.substep * max(bodies[ends.x].inverse_thickness, bodies[ends.y].inverse_thickness);
+    return refinement_for(depth * depth * excess_mass);
+}
+
 // These words of a body in `published` hold the fields of the CPU's `Needs`. A contact that needs one doubling counts in
 // the first of three.
 const LEAST_WORD = 2u;
@@ -80,8 +93,9 @@ fn has_needs() -> bool {
 fn note_needs(constraint: u32, body: u32) {
     if has_needs() {
         let needs = refinements_in(manifolds_mut[solved[constraint].y].state).yz;
-        if needs.x > 0u {
-            atomicAdd(&published_atomic[word_at(body, STRAINED_WORDS + needs.x - 1u)], 1u);
+        let needed = max(needs.x, solved[constraint].x / LANDING % REFINEMENTS);
+        if needed > 0u {
+            atomicAdd(&published_atomic[word_at(body, STRAINED_WORDS + needed - 1u)], 1u);
             atomicMax(&published_atomic[word_at(body, LEAST_WORD)], needs.y);
         }
     }

@@ -36,9 +36,10 @@ fn first_contact(pair: u32) -> u32 {
     return span.x;
 }
 
-// The first word of an entry of `solved` is its tag, `DIGITS` times its pair's manifolds, and these flags, which save
-// bindings: side `b` is dynamic; side `a` or `b` is far the lighter; it is not solved and stands still; the bodies close
-// fast enough for a hit.
+// The first word of an entry of `solved` is its tag, `DIGITS` times its pair's manifolds, `LANDING` times its
+// `landing_refinement`, and these flags, which save bindings: side `b` is dynamic; side `a` or `b` is far the lighter; it is
+// not solved and stands still; the bodies close fast enough for a hit.
+const LANDING = IS_B_DYNAMIC / REFINEMENTS;
 const IS_B_DYNAMIC = 1u << 26u;
 const LIGHTER = vec2u(1u << 27u, 1u << 28u);
 const STANDS = vec2u(1u << 29u, 1u << 30u);
@@ -50,7 +51,7 @@ fn stands(body: u32) -> bool {
 
 // The number of manifolds in a constraint's pair. They share the pair's weight.
 fn parts_of(constraint: u32) -> f32 {
-    return f32(solved[constraint].x % IS_B_DYNAMIC / DIGITS);
+    return f32(solved[constraint].x % LANDING / DIGITS);
 }
 
 fn tumbles_fast(body: u32) -> bool {
@@ -70,17 +71,18 @@ fn list_constraints(thread: Thread) {
         parts = first_contact(touching[index].pair + 1u) - first_contact(touching[index].pair);
     }
     let ends = vec2u(manifolds[pending].body_a, manifolds[pending].body_b);
-    let closes = dot(manifolds[pending].normal, velocities[ends.x].linear - velocities[ends.y].linear) > KEEP_SLIDE;
+    let speed = dot(manifolds[pending].normal, velocities[ends.x].linear - velocities[ends.y].linear);
+    let landing = landing_refinement(ends, manifolds[pending].normal, speed);
     let inverse_masses = body_refs_of(ends).inverse_masses;
     let is_lighter = inverse_masses > MIN_OBSTACLE_MASS * inverse_masses.yx;
     let flags = dot(LIGHTER, vec2u(is_lighter)) + dot(STANDS, vec2u(vec2(stands(ends.x), stands(ends.y))))
-        + CLOSES * u32(closes) + IS_B_DYNAMIC * u32(bodies[ends.y].kind == DYNAMIC);
+        + CLOSES * u32(speed > KEEP_SLIDE) + LANDING * landing + IS_B_DYNAMIC * u32(bodies[ends.y].kind == DYNAMIC);
     // A stable sort on the lowest byte brings the solved manifolds to the front.
-    unsorted_mut[index] = vec2u(select(NONE, min(parts, IS_B_DYNAMIC / DIGITS - 1u) * DIGITS + flags, moves), pending);
+    unsorted_mut[index] = vec2u(select(NONE, min(parts, LANDING / DIGITS - 1u) * DIGITS + flags, moves), pending);
     if moves && manifolds[pending].hidden_depth > 0.0 {
         atomicStore(&counters_atomic[HIDDEN_DEPTH_COUNTER], 1u);
     }
-    if moves && refinements_in(manifolds[pending].state).y > 0u {
+    if moves && refinements_in(manifolds[pending].state).y + landing > 0u {
         atomicStore(&counters_atomic[STRAIN_COUNTER], 1u);
     }
     if moves && params.turning_capacity == 0u {

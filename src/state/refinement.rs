@@ -2,9 +2,10 @@
 //!
 //! A contact gives way by the same length at any size, and each doubling quarters that. At the end of a step, each
 //! manifold notes the refinement that its load needs. In the next step, an island takes what all but a few of them need,
-//! and the least that any of them, or of its bodies, insists on.
+//! and the least that any of them, or of its bodies, insists on. A heavy body's landing cannot wait for that, and is foreseen.
 
-use super::{Body, Manifold, REVISION_UNIT};
+use super::{Body, KEEP_SLIDE, Manifold, Model, Motion, REVISION_UNIT};
+use crate::Settings;
 use crate::wgsl::constants;
 
 constants! {
@@ -25,6 +26,9 @@ constants! {
     /// That load counts up to this acceleration of the contact's heavier dynamic body, m/s², or 20 times its weight.
     /// More than that is a force chain or a wedge in a pile.
     MAX_CRUSHING_LOAD: f32 = 200.0;
+    /// A body that lands on a lighter one presses it in by about this times its travel in a substep, times the square root
+    /// of the mass ratio. Measured, it is 1.5 to 2.6.
+    LANDING_DEPTH: f32 = 2.0;
     /// A count of strained contacts is cut to this, so that their weighted sum fits a word.
     MAX_STRAINED: u32 = 1 << 27;
     /// A contact's need falls only once in this many steps, and by one. A stack that sways is unloaded for a moment, and
@@ -90,6 +94,25 @@ impl Manifold {
 
     pub fn is_strained(&self) -> bool {
         self.refinements()[1] > 0
+    }
+
+    /// The refinement that this step needs, if the heavier body lands on the lighter. A sideways hit just moves that.
+    #[inline]
+    pub fn landing_refinement(&self, model: &Model, motion: &Motion, settings: &Settings) -> u32 {
+        let speed = self.closing_speed(motion);
+        if speed <= KEEP_SLIDE || settings.penalty.is_some() {
+            return 0;
+        }
+        let [a, b] = [self.body_a, self.body_b].map(|body| &model.bodies[body as usize]);
+        let heavier = a.inverse_mass.min(b.inverse_mass);
+        if heavier == 0.0 {
+            return 0;
+        }
+        let downwards = self.normal.dot(settings.gravity.normalize_or_zero());
+        let excess_mass = ((b.inverse_mass - a.inverse_mass) * downwards / heavier).max(0.0);
+        let travel = speed * settings.substep() * a.inverse_thickness.max(b.inverse_thickness);
+        // A doubling only halves this depth, so the square of the strain stands in for it.
+        refinement_for((LANDING_DEPTH * travel).powi(2) * excess_mass, 0)
     }
 
     /// Notes a step at the refinement `now`, in which each newton of its load pressed it in by `compliance`, m.

@@ -12,7 +12,8 @@ fn decay_of(depth: f32, margin: f32) -> f32 {
 
 // Writes a manifold's requested shifts as body impulses. Each body moves by the mean request, and gains no velocity.
 fn request_shifts(constraint: u32, manifold: Manifold) {
-    let inverse = body_refs_of(vec2u(manifold.body_a, manifold.body_b)).inverse_masses;
+    let held = HELD_ACCELERATION / max(manifold.steady_force, TINY);
+    let inverse = min(body_refs_of(vec2u(manifold.body_a, manifold.body_b)).inverse_masses, vec2f(held));
     let fractions = inverse / max(inverse.x + inverse.y, TINY);
     // Bodies that bounce part by themselves.
     let opened = max(least_of(contact_states[state_at(constraint, GAPS)]), 0.0);

@@ -37,8 +37,8 @@ impl Refinements {
         let own_need = |body: u32| model.bodies[body as usize].needed_refinement(step.settings.substeps);
         let has_own_need = || model.moving_bodies.iter().any(|body| is_moved(body) && own_need(body) > 0);
         let blocks = contacts.blocks.iter().filter(|block| block.has_strain && (has_woken || !block.quiet));
-        let mut strained =
-            blocks.flat_map(|block| &block.manifolds).filter(|it| it.is_strained() && is_solved(it)).peekable();
+        let need = |it: &Manifold| it.refinements()[1].max(it.landing_refinement(model, motion, step.settings));
+        let mut strained = blocks.flat_map(|block| &block.manifolds).filter(|it| need(it) > 0 && is_solved(it)).peekable();
         self.by_slot.clear();
         self.used = 0;
         if most == 0 || !(strained.peek().is_some() || model.features.min_substeps > 0 && has_own_need()) {
@@ -66,10 +66,9 @@ impl Refinements {
         fit(&mut self.needs, model.bodies.len());
         for manifold in strained {
             let body = if is_moved(manifold.body_b) { manifold.body_b } else { manifold.body_a };
-            let (needs, [_, needed, least]) =
-                (&mut self.needs[self.forest.root(body) as usize], manifold.refinements());
-            needs.contacts[needed as usize] += 1;
-            needs.least = needs.least.max(least);
+            let needs = &mut self.needs[self.forest.root(body) as usize];
+            needs.contacts[need(manifold) as usize] += 1;
+            needs.least = needs.least.max(manifold.refinements()[2]);
         }
         for body in model.moving_bodies.iter().filter(|&body| is_moved(body)) {
             let needs = &mut self.needs[self.forest.root(body) as usize];

@@ -55,7 +55,7 @@ pub struct Block {
     pub raw_events: Vec<RawEvent>,
     /// A manifold was added or removed.
     pub changed: bool,
-    /// Some manifold may be strained.
+    /// Some manifold may be strained, or be about to.
     pub has_strain: bool,
     /// The event flags of the manifolds that this step has stored so far.
     pub event_flags: u32,
@@ -317,7 +317,7 @@ impl Compactor<'_> {
         matched: bool,
         active: bool,
     ) {
-        let Block { manifolds, added, requests, turns, .. } = &mut *self.block;
+        let Block { manifolds, added, requests, turns, has_strain, .. } = &mut *self.block;
         let old = manifolds.get_mut(self.read).filter(|old| matched && old.key() == key && old.part == part);
         let stays = old.is_some();
         let build = |old: Option<&Manifold>| build(old).filter(|new| !pair.passes(new, stays));
@@ -330,6 +330,7 @@ impl Compactor<'_> {
         let Some(manifold) = manifold else { return };
         pair.combine_materials(self.step.model, manifold, begun);
         *turns |= manifold.state & TURNS != 0;
+        *has_strain |= manifold.landing_refinement(self.step.model, self.motion, self.step.settings) > 0;
         if pair.a.velocity.rest.max(pair.b.velocity.rest) >= ASLEEP {
             requests.extend(wake_request(self.step, self.motion, manifold));
         }

@@ -27,6 +27,9 @@ constants! {
     /// The most of its hidden depth that a link loses in a second. Its joints turn a shift into velocity, so at that
     /// speed its whole articulation would rebound.
     LINK_DEPENETRATION: f32 = 6.0;
+    /// Depenetration takes a body to be at least so heavy that its contact's steady force would accelerate it at this
+    /// rate, m/s². Something holds it against that force. So a light body that is wedged under a heavy one can lift it.
+    HELD_ACCELERATION: f32 = 10.0;
     /// Hidden depth decays by at least this fraction of that speed, or wedged bodies would be shifted forever.
     DEPENETRATION_DECAY: f32 = 0.02;
     /// In a refined island it decays by at most this part of itself in a second, or a stack that has just become stiffer

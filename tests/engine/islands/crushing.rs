@@ -139,6 +139,48 @@ on_both! {
         assert_near!(world.body(load).unwrap().position.y, 0.52, 0.002);
     }
 
+    fn a_thin_body_stops_a_heavy_one_that_lands_on_it(backend) {
+        // The thickness and mass of what lies there, and the mass and fall of the crate.
+        for (thickness, mass, load, fall) in [(0.02, 0.5, 20.0, 1.0), (0.1, 5.0, 1000.0, 1.0), (0.012, 2.0, 10.0, 3.0)] {
+            for is_thin_first in [false, true] {
+                let mut world = grounded(backend, 0.6);
+                // The smaller collider is side `b`.
+                let width = if is_thin_first { 1.0 } else { 0.15 };
+                let thin = BodyDesc::dynamic(Shape::cuboid(width, 0.5 * thickness, width)).mass(mass);
+                add(&mut world, thin.position(Vec3::Y * 0.5 * thickness));
+                let heavy = add(&mut world, BodyDesc::dynamic(cube()).mass(load).position(Vec3::Y * (thickness + 0.5 + fall)));
+                for _ in 0..70 {
+                    run(&mut world, 1);
+                    let depth = thickness + 0.5 - world.body(heavy).unwrap().position.y;
+                    assert!(depth < 0.3 * thickness, "{load} kg on {mass} kg: {depth}");
+                }
+            }
+        }
+    }
+
+    fn a_book_lifts_a_tonne_that_has_pressed_it_flat_at_once(backend) {
+        let mut world = grounded(backend, 0.6);
+        add(&mut world, BodyDesc::dynamic(Shape::cuboid(0.1, 0.01, 0.15)).position(Vec3::Y * 0.01));
+        let load = add(&mut world, BodyDesc::dynamic(cube()).position(Vec3::Y * 1.52));
+        let heights = (0..70).map(|_| {
+            run(&mut world, 1);
+            world.body(load).unwrap().position.y
+        });
+        assert!(heights.filter(|&height| height < 0.515).count() <= 3);
+    }
+
+    fn a_heavy_body_that_hits_a_light_one_sideways_takes_no_more_substeps(backend) {
+        let mut world = restless(backend, 9.81);
+        add(&mut world, BodyDesc::dynamic(cube()).linear_velocity([10.0, 0.0, 0.0]));
+        let light = add(&mut world, BodyDesc::dynamic(Shape::cuboid(0.01, 0.1, 0.1)).position([1.0, 0.0, 0.0]));
+        for _ in 0..6 {
+            run(&mut world, 1);
+            world.wait().unwrap();
+            assert_eq!(world.stats().substeps(), [(20, 2)]);
+        }
+        assert!(world.body(light).unwrap().linear_velocity.x > 9.0);
+    }
+
     fn balls_in_a_silo_keep_their_size(backend) {
         let sizes = if backend.is_gpu() { &[(0.01, 30)][..] } else { &[(0.01, 30), (0.01, 40), (0.02, 30), (0.05, 40)] };
         for &(radius, layers) in sizes {
