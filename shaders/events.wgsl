@@ -102,8 +102,9 @@ fn move_events(thread: Thread) {
     if index_of(thread) < status.bodies && spans[index_of(thread)].awake != 0u {
         let body = spans[index_of(thread)].body;
         let pose = poses[body];
-        let is_asleep = u32(velocities[body].rest >= ASLEEP);
-        add_event(tagged(pose.position, body), tagged(pose.rotation.xyz, is_asleep), vec4u(bitcast<u32>(pose.rotation.w), MOVED_BODY, 0u, 0u));
+        let flags = MOVED_BODY + FELL_ASLEEP * u32(velocities[body].rest >= ASLEEP);
+        let residual = bitcast<vec3u>(pose.residual);
+        add_event(tagged(pose.position, body), tagged(pose.rotation.xyz, residual.x), vec4u(bitcast<u32>(pose.rotation.w), flags, residual.yz));
     }
 }
 

@@ -30,6 +30,9 @@ fn find_faults(thread: Thread) {
     }
     let body = spans_mut[index_of(thread)].body;
     count_awake(u32(solver_bodies[body_at(body, MOVED + 1u)].w));
+    if velocities[body].sleep_timer == SLEEP_NOW {
+        atomicStore(&counters_atomic[SLEEP_COUNTER], 1u);
+    }
     var cause = fault_of(velocities[body]);
     // The rank is stored, since another kernel might round it differently and then find no body to blame.
     let blowup_rank = select(0u, blowup_rank_of(body), cause == 0u);

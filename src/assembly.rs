@@ -37,7 +37,8 @@ impl SceneJoint {
             if !desc.is_local {
                 limits::within("position", body.position, limits::MAX_COORDINATE)?;
                 let undo = limits::unit_rotation("rotation", body.rotation)?.conjugate();
-                (frame.position, frame.rotation) = (undo * (frame.position - body.position), undo * frame.rotation);
+                (frame.position, frame.rotation) =
+                    (undo * (frame.position - body.position - body.residual), undo * frame.rotation);
             }
         }
         desc.is_local = true;
@@ -50,12 +51,11 @@ impl SceneJoint {
 
     /// The state of a localized joint when the bodies have these poses.
     pub(crate) fn state(&self, pose_of: impl Fn(usize) -> (Vec3, Quat)) -> crate::JointState {
-        let frames = [0, 1].map(|side| {
-            let ((position, rotation), frame) =
-                (self.ends()[side].map_or((Vec3::ZERO, Quat::IDENTITY), &pose_of), self.desc.frames[side]);
-            Pose { position, rotation, ..Pose::IDENTITY }.place(frame)
+        let poses = self.ends().map(|end| {
+            let (position, rotation) = end.map_or((Vec3::ZERO, Quat::IDENTITY), &pose_of);
+            Pose { position, rotation, ..Pose::IDENTITY }
         });
-        crate::JointState::measure(&self.desc, frames, 0.0)
+        crate::JointState::between(&self.desc, poses, 0.0)
     }
 }
 

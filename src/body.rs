@@ -2,7 +2,7 @@
 
 use crate::setters::setters;
 use crate::{ColliderDesc, Error, Mass, MassProperties, Result, WheelDesc, limits};
-use glam::{Quat, Vec3};
+use glam::{DVec3, Quat, Vec3};
 use std::ops::BitOr;
 
 /// A body's motion type: static, kinematic or dynamic.
@@ -63,8 +63,9 @@ impl BitOr for LockedAxes {
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct BodyState {
-    /// The body's origin, m.
+    /// The body's origin, m. See also [`position_f64`](Self::position_f64).
     pub position: Vec3,
+    pub(crate) residual: Vec3,
     /// The body's orientation.
     pub rotation: Quat,
     /// The velocity of the centre of mass, m/s. A kinematic body's centre of mass is its origin.
@@ -75,6 +76,24 @@ pub struct BodyState {
     pub asleep: bool,
     /// The fault that disabled the body, if any.
     pub fault: Option<crate::Fault>,
+}
+
+impl BodyState {
+    /// The body's origin in full precision, m.
+    pub fn position_f64(&self) -> DVec3 {
+        self.position.as_dvec3() + self.residual.as_dvec3()
+    }
+}
+
+/// A position's nearest `f32`, and the residual that this leaves out.
+pub(crate) fn split(position: DVec3) -> [Vec3; 2] {
+    let nearest = position.as_vec3();
+    [nearest, (position - nearest.as_dvec3()).as_vec3()]
+}
+
+/// Whether a residual is no more than a rounding of this position, or of a length of 1 m that was added to it.
+pub(crate) fn is_residual_of(position: Vec3, residual: Vec3) -> bool {
+    residual.abs().cmple(position.abs().max(Vec3::ONE) * f32::EPSILON).all()
 }
 
 /// Describes a rigid body. The default is dynamic, at rest at the origin, and has no collider.
@@ -96,8 +115,10 @@ pub struct BodyDesc {
     pub kind: BodyKind,
     /// The body's colliders. They never collide with each other.
     pub colliders: Vec<ColliderDesc>,
-    /// The body's origin in world space, m.
+    /// The body's origin in world space, m. See also [`position_f64`](Self::position_f64).
     pub position: Vec3,
+    /// What `position` lacks of the one in `f64`.
+    pub(crate) residual: Vec3,
     /// The body's orientation.
     pub rotation: Quat,
     /// The velocity of the centre of mass, m/s.
@@ -134,6 +155,7 @@ impl Default for BodyDesc {
             kind: BodyKind::Dynamic,
             colliders: Vec::new(),
             position: Vec3::ZERO,
+            residual: Vec3::ZERO,
             rotation: Quat::IDENTITY,
             linear_velocity: Vec3::ZERO,
             angular_velocity: Vec3::ZERO,
@@ -178,9 +200,18 @@ impl BodyDesc {
         self
     }
 
+    /// Sets the position of the origin.
+    pub fn position(self, position: impl Into<Vec3>) -> Self {
+        Self { position: position.into(), residual: Vec3::ZERO, ..self }
+    }
+
+    /// Sets the position of the origin in full precision. At 100 km, an `f32` is up to 4 mm off.
+    pub fn position_f64(self, position: impl Into<DVec3>) -> Self {
+        let [position, residual] = split(position.into());
+        Self { position, residual, ..self }
+    }
+
     setters! {
-        /// Sets the position of the origin.
-        position: impl Into<Vec3>,
         /// Sets the orientation.
         rotation: Quat,
         /// Sets the velocity of the centre of mass.
@@ -231,6 +262,10 @@ impl BodyDesc {
         }
         self.wheels.iter_mut().try_for_each(WheelDesc::validate)?;
         limits::within("position", self.position, limits::MAX_COORDINATE)?;
+        if !is_residual_of(self.position, self.residual) {
+            // It was that of a position which has since been overwritten.
+            self.residual = Vec3::ZERO;
+        }
         self.rotation = limits::unit_rotation("rotation", self.rotation)?;
         self.kind.check_velocity("linear velocity", self.linear_velocity, limits::MAX_SPEED)?;
         self.kind.check_velocity("angular velocity", self.angular_velocity, limits::MAX_SPIN)?;

@@ -122,14 +122,22 @@ pub struct MoveEvent {
     pub body: BodyHandle,
     /// The body's [`user_data`](crate::BodyDesc::user_data), as last set.
     pub user_data: u64,
-    /// Its origin after the step.
+    /// Its origin after the step. See also [`position_f64`](Self::position_f64).
     pub position: Vec3,
+    pub(crate) residual: Vec3,
     /// Its orientation after the step.
     pub rotation: Quat,
     /// Whether it was asleep before the step, or had no event in the step before.
     pub woke: bool,
     /// Whether it fell asleep in the step. It then has no more events until it wakes.
     pub fell_asleep: bool,
+}
+
+impl MoveEvent {
+    /// Its origin after the step, in full precision.
+    pub fn position_f64(&self) -> glam::DVec3 {
+        self.position.as_dvec3() + self.residual.as_dvec3()
+    }
 }
 
 /// The result of [`World::take_events`](crate::World::take_events). Each list is sorted by step. Within a step, the

@@ -17,3 +17,9 @@ pub fn fit_with<T: Clone>(vector: &mut Vec<T>, len: usize, filler: T) {
     reserve_for(vector, len);
     vector.resize(len, filler);
 }
+
+/// Shortens a vector to at most `len` items, and frees the rest of its memory.
+pub fn cut<T>(vector: &mut Vec<T>, len: usize) {
+    vector.truncate(len);
+    vector.shrink_to_fit();
+}

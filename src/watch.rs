@@ -4,7 +4,7 @@ use crate::state::Motion;
 use crate::{BodyHandle, BodyState};
 use std::sync::Arc;
 
-/// Which bodies [`World::latest`](crate::World::latest) holds. On a GPU each costs 64 bytes of readback.
+/// Which bodies [`World::latest`](crate::World::latest) holds. On a GPU each costs 80 bytes of readback.
 ///
 /// If they lie in more than 256 runs of consecutive slots, every body between them is read back too.
 #[derive(Debug, Clone, PartialEq, Eq, Default)]

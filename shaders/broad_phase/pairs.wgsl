@@ -40,12 +40,13 @@ fn unchained_at() -> u32 {
     return 2u * (params.bucket_mask + 1u);
 }
 
-// The swept AABB. Two of them overlap whenever their colliders may come close enough to have a manifold.
+// The swept AABB, rounded outwards. Two of them overlap whenever their colliders may come close enough to have a manifold.
 fn swept_box(collider: Collider, pose: Pose, travel: vec3f, swing: f32) -> Bounds {
-    let middle = pose.position + rotate(pose.rotation, collider.position);
+    let middle = two_sum(pose.position, rotate(pose.rotation, collider.position), pose.residual);
     let room = collider.radius + 0.5 * HYSTERESIS * collider.margin + swing;
-    let half = magnitudes(axes_of(compose(pose.rotation, collider.rotation))) * collider.half + room;
-    return Bounds(middle - half + min(travel, vec3f()), 0u, middle + half + max(travel, vec3f()), 0u);
+    let half = magnitudes(axes_of(compose(pose.rotation, collider.rotation))) * collider.half + room + abs(middle[0]) * HALF_ULP;
+    let low = middle[0] + rounded(middle[1] - half + min(travel, vec3f()));
+    return Bounds(low, 0u, middle[0] + rounded(middle[1] + half + max(travel, vec3f())), 0u);
 }
 
 @compute @workgroup_size(WORKGROUP)

@@ -33,24 +33,24 @@ fn moving_hit_of(body: u32) -> Hit {
 
 // The displacement of a body-space point in this step.
 fn shift_of(before: Pose, after: Pose, point: vec3f) -> vec3f {
-    return rounded(after.position - before.position) + (rotate(after.rotation, point) - rotate(before.rotation, point));
+    return offset_between(before, after) + (rotate(after.rotation, point) - rotate(before.rotation, point));
 }
 
 // Where a pose from the start of the step would now be, had it moved with a body that went from `before` to `after`.
 fn carried(start: Pose, before: Pose, after: Pose) -> Pose {
-    let local = rotate(conjugate(before.rotation), start.position - before.position);
+    let local = rotate(conjugate(before.rotation), offset_between(before, start));
     let rotation = compose(compose(after.rotation, conjugate(before.rotation)), start.rotation);
-    return Pose(start.position + rounded(shift_of(before, after, local)), start.lost_turn, rotation);
+    return turned_to(shifted(start, shift_of(before, after, local)), rotation);
 }
 
 // A pose with another rotation about the centre of mass.
 fn with_rotation(pose: Pose, rotation: vec4f, center: vec3f) -> Pose {
-    return Pose(pose.position + rounded(rotate(pose.rotation, center) - rotate(rotation, center)), pose.lost_turn, rotation);
+    return turned_to(shifted(pose, rotate(pose.rotation, center) - rotate(rotation, center)), rotation);
 }
 
 // The part of the way from `start` to `unlocked` that a body's locked axes allow.
 fn within_locks(start: Pose, unlocked: Pose, center: vec3f, locks: u32) -> Pose {
-    let moved = Pose(start.position + rounded(shift_of(start, unlocked, center) * free_axes(locks)), start.lost_turn, start.rotation);
+    let moved = shifted(start, shift_of(start, unlocked, center) * free_axes(locks));
     return with_rotation(moved, select(start.rotation, unlocked.rotation, (locks >> 3u) == 0u), center);
 }
 
@@ -58,7 +58,7 @@ fn within_locks(start: Pose, unlocked: Pose, center: vec3f, locks: u32) -> Pose 
 fn clamped(before: Pose, after: Pose, center: vec3f, kept: f32) -> Pose {
     let nearer = after.rotation * side_of(dot(before.rotation, after.rotation));
     let rotation = normalize(mix(before.rotation, nearer, select(kept, 0.0, turn_between(before.rotation, after.rotation) > FAST_TURN)));
-    return with_rotation(Pose(before.position + shift_of(before, after, center) * kept, before.lost_turn, before.rotation), rotation, center);
+    return with_rotation(shifted(before, shift_of(before, after, center) * kept), rotation, center);
 }
 
 fn clamp_motion(slot: u32) {
@@ -68,7 +68,7 @@ fn clamp_motion(slot: u32) {
     let center = bodies[slot].center;
     let hit = moving_hit_of(slot);
     if ccd[hits_at(slot) + 3u] == 1u && bodies[slot].eccentricity < MIN_CORE_SCALE && hit.lost == 0.0 {
-        poses_mut[slot].position += bitcast<vec3f>(vec3u(ccd[hits_at(slot) + 4u], ccd[hits_at(slot) + 5u], ccd[hits_at(slot) + 6u]));
+        poses_mut[slot] = shifted(poses_mut[slot], bitcast<vec3f>(vec3u(ccd[hits_at(slot) + 4u], ccd[hits_at(slot) + 5u], ccd[hits_at(slot) + 6u])));
         return;
     }
     var before = previous[slot];

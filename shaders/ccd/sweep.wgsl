@@ -116,7 +116,7 @@ fn sweep(kind: u32, index: u32) {
                 // Reload the start, since the sweep has no registers to spare for it.
                 let closing = -dot(shift_of(previous[reloaded(body)], end, colliders[reloaded(slot)].center), worst.xyz);
                 let back = worst.xyz * (closing * worst.w) * free_axes(mark >> LOCKS_SHIFT);
-                end.position += back;
+                end = shifted(end, back);
                 atomicAdd(&ccd_atomic[hits_at(body) + 3u], 1u);
                 atomicStore(&ccd_atomic[hits_at(body) + 4u], bitcast<u32>(back.x));
                 atomicStore(&ccd_atomic[hits_at(body) + 5u], bitcast<u32>(back.y));
@@ -187,7 +187,7 @@ fn loss_to(kind: u32, side: Side, end: Pose, other: Side, other_turn: vec3f, is_
     if turn * collider.size > min_travel {
         b = Placed(b.position, b.axes, vec3f(), b.inner, SPHERE, 0u, b.inner);
     }
-    let center = rounded(other.pose.position - side.pose.position) + center_of(other) - center_of(side);
+    let center = offset_of(side, other);
     var worst = vec4f();
     for (var path = 0u; path <= u32(turn > FAST_TURN); path++) {
         let travel = select(turned, straight, path == 1u);
@@ -199,7 +199,7 @@ fn loss_to(kind: u32, side: Side, end: Pose, other: Side, other_turn: vec3f, is_
         sagitta *= f32(dot(sagitta, outwards) > 0.0);
         var search = Search();
         if kind == GENERAL_PAIR {
-            search = search_around(other, center, b, CORE_SCALE, travel, 0.0);
+            search = search_around(other, center[0], b, CORE_SCALE, travel, 0.0);
         }
         worst.w = min(worst.w, TINY);
         // A primitive has one part. Both kinds share this call site, since FXC is slow to compile even dead code.

@@ -52,7 +52,7 @@ struct EdgeEnd {
 
 fn pose_of(body: u32) -> Pose {
     if body == NONE {
-        return Pose(vec3f(), 0u, IDENTITY);
+        return turned_to(Pose(), IDENTITY);
     }
     return poses[body];
 }

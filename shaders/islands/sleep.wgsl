@@ -1,15 +1,26 @@
 // Puts islands to sleep, at the end of the finish phase. The CPU version is `src/cpu/islands/sleep.rs`.
 
-// A root's word that says that its island is not ready to sleep. This word is `Spatial::tension`.
-const RESTLESS_WORD = 7u;
+// A body's word for its vote on sleep, and a root's for those of its island. This word is `Spatial::tension`.
+const VOTES_WORD = 7u;
+
+fn is_sleep_test_due() -> bool {
+    return status.steps % SLEEP_INTERVAL == 0u;
+}
 
 fn is_sleep_step() -> bool {
-    return params.sleep != 0u && status.steps % SLEEP_INTERVAL == 0u;
+    return params.sleep != 0u && (is_sleep_test_due() || status.has_sleep_request != 0u);
+}
+
+fn wrapped(position: vec3f) -> vec3f {
+    return rounded(position - round(position * (1.0 / SPOT_PERIOD)) * SPOT_PERIOD);
 }
 
 // A body's `sleep_timer` after a step in which its points moved by up to `travel`, and it gained `gain` in speed.
-fn sleep_timer_after(body: Body, sleep_timer: f32, travel: f32, gain: f32, links: u32, still: bool) -> f32 {
-    if params.sleep == 0u || travel >= body.sleep_speed * TIME_TO_SLEEP || !(links > 0u || still) {
+fn sleep_timer_after(body: Body, sleep_timer: f32, travel: f32, gain: f32, may_rest: bool) -> f32 {
+    if sleep_timer == SLEEP_NOW && params.sleep != 0u && body.sleep_speed > 0.0 {
+        return SLEEP_NOW;
+    }
+    if params.sleep == 0u || travel >= body.sleep_speed * TIME_TO_SLEEP || !may_rest {
         return 0.0;
     }
     let speeds_up = gain > MIN_ACCELERATION * params.time_step;
@@ -42,7 +53,11 @@ fn join_islands(constraint: u32) {
     let moving = vec2u(shared_rest(ends.x), shared_rest(ends.y)) == vec2u(stamp(status.steps + 1u));
     // A body that a conveyor, a motor or a kinematic body drives stays awake, however slowly it moves.
     if any(moving & !dynamic) || is_running(constraint) {
-        atomicStore(&velocities_atomic[select(ends.y, ends.x, dynamic.x) * VELOCITY_WORDS + TIMER_WORD], bitcast<u32>(0f));
+        let driven = select(ends.y, ends.x, dynamic.x);
+        atomicStore(&published_atomic[word_at(driven, VOTES_WORD)], RESTLESS);
+        if is_sleep_test_due() {
+            atomicStore(&velocities_atomic[driven * VELOCITY_WORDS + TIMER_WORD], bitcast<u32>(0f));
+        }
     }
     if all(dynamic) {
         join(ends);
@@ -56,16 +71,21 @@ fn mark_restless(span: Span) {
     let pose = poses_mut[span.body];
     let sleep_timer = velocities_mut[span.body].sleep_timer;
     var anchor = sleep_tests_mut[span.body];
-    let strays = distance(pose.position, anchor.position) > bodies[span.body].sleep_speed * TIME_TO_SLEEP || turn_between(anchor.rotation, pose.rotation) > STAY_TURN;
+    let spot = wrapped(pose.position) + pose.residual;
+    let strays = length(wrapped(spot - anchor.position)) > bodies[span.body].sleep_speed * TIME_TO_SLEEP || turn_between(anchor.rotation, pose.rotation) > STAY_TURN;
     anchor.time += f32(SLEEP_INTERVAL) * params.time_step;
     if sleep_timer <= 0.0 || strays {
-        anchor = SleepTest(pose.position, 0.0, pose.rotation);
+        anchor = SleepTest(spot, 0.0, pose.rotation);
     }
-    sleep_tests_mut[span.body] = anchor;
+    if is_sleep_test_due() {
+        sleep_tests_mut[span.body] = anchor;
+    }
     // Every thread does path halving, or a single restless body would walk a whole chain alone.
     let root = root_of(span.body);
-    if sleep_timer < TIME_TO_SLEEP && anchor.time < STAY_TIME {
-        atomicStore(&published_atomic[word_at(root, RESTLESS_WORD)], 1u);
+    let is_restless = sleep_timer < TIME_TO_SLEEP && (!is_sleep_test_due() || anchor.time < STAY_TIME);
+    let vote = (RESTLESS * u32(is_restless) + ASKS_TO_SLEEP * u32(sleep_timer == SLEEP_NOW)) | word_of(span.body, VOTES_WORD);
+    if (word_of(root, VOTES_WORD) & vote) != vote {
+        atomicOr(&published_atomic[word_at(root, VOTES_WORD)], vote);
     }
 }
 
@@ -81,9 +101,17 @@ fn settle_bodies(thread: Thread) {
         velocities_mut[body] = failed(spans[index_of(thread)].awake - CARRIED);
     } else if is_sleep_step() {
         let root = root_of(body);
-        if word_of(root, RESTLESS_WORD) == 0u {
+        let votes = word_of(root, VOTES_WORD);
+        let has_asked = velocities_mut[body].sleep_timer == SLEEP_NOW;
+        if (votes & RESTLESS) == 0u && (is_sleep_test_due() || votes != 0u) {
+            // A body that was put to sleep stays where it was then.
+            if has_asked {
+                poses_mut[body] = previous_mut[body];
+            }
             velocities_mut[body] = Velocity(vec3f(), 0.0, vec3f(), ASLEEP + root);
-            previous_mut[body] = poses[body];
+            previous_mut[body] = poses_mut[body];
+        } else if has_asked {
+            velocities_mut[body].sleep_timer = 0.0;
         }
     }
 }

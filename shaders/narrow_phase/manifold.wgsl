@@ -3,8 +3,9 @@
 struct Pair {
     a: Side,
     b: Side,
-    // From the centre of mass of `a` to that of `b`.
+    // From the centre of mass of `a` to that of `b`, and its residual.
     offset: vec3f,
+    residual: vec3f,
     margin: f32,
     // The displacement of `b` relative to `a` over the step, and how much closer rotation and gravity may bring them.
     travel: vec3f,
@@ -25,7 +26,8 @@ fn pair_of(slots: vec2u) -> Pair {
     let b = side_at(slots.y);
     let of_a = velocities[a.collider.body];
     let of_b = velocities[b.collider.body];
-    let offset = rounded(b.pose.position - a.pose.position) + (center_of(b) - center_of(a));
+    let apart = offset_of(a, b);
+    let offset = apart[0];
     let slide = of_b.linear - of_a.linear;
     // For a plane, heightfield or mesh, use the velocity of the point at `b`.
     let wide = !has_volume(a.collider.shape);
@@ -50,7 +52,7 @@ fn pair_of(slots: vec2u) -> Pair {
     let turns = is_carried & may_carry & (vec2f(turn_in_step(of_a), turn_in_step(of_b)) < vec2f(FAST_TURN));
     let rides = turn_together && all(turns);
     let is_active = any(vec2u(of_a.rest, of_b.rest) == vec2u(stamp(status.steps)));
-    return Pair(a, b, offset, min(a.collider.margin, b.collider.margin), travel, swing, turn, rolls || rides, turns, is_active, spins);
+    return Pair(a, b, offset, apart[1], min(a.collider.margin, b.collider.margin), travel, swing, turn, rolls || rides, turns, is_active, spins);
 }
 
 // A manifold's `state`, without `BEGIN_REPORTED`.
@@ -145,7 +147,7 @@ fn keep(pair: Pair, kind: u32, index: u32) -> bool {
     var manifold = manifolds_mut[index];
     let turn_a = turn_since(manifold.built_rotation_a, pair.a.pose.rotation);
     let turn_b = turn_since(manifold.built_rotation_b, pair.b.pose.rotation);
-    let moved = pair.offset - manifold.offset;
+    let moved = rounded(pair.offset - manifold.offset);
     let slide = length(moved + turned_back(turn_a, pair.offset));
     let tilt = 2.0 * distance(turn_a.xyz, turn_b.xyz) * reach_of(pair.b.collider);
     let turned = max(square(turn_a.xyz), square(turn_b.xyz)) >= 0.25 * KEEP_TURN * KEEP_TURN;
@@ -158,7 +160,7 @@ fn keep(pair: Pair, kind: u32, index: u32) -> bool {
     }
     let lean_a = turned_back(turn_a, manifold.normal);
     let lean = turned_back(turn_b, manifold.normal) - lean_a;
-    let shift = dot(manifold.normal, moved) - dot(manifold.offset, lean_a);
+    let shift = dot(manifold.normal, moved + pair.residual) - dot(manifold.offset, lean_a);
     let built = manifold.built_gaps;
     let gaps = built + shift + vec4f(lean, 0.0) * columns(manifold.points);
     manifold.points = with_gaps(manifold.points, select(built, gaps, built < vec4f(NO_POINT)));
@@ -223,7 +225,7 @@ fn placed_pair_of(kind: u32, pair: Pair, part: u32, matched: bool, loaded: vec3f
     var b = placed(pair.b, vec3f());
     let middle = b.position;
     let on_a = has_seams(pair.a.collider);
-    var a = extended(placed_part(kind, pair.a, -pair.offset, part, middle, around), extension, on_a);
+    var a = extended(placed_part(kind, pair.a, mat2x3f(-pair.offset, -pair.residual), part, middle, around), extension, on_a);
     b = extended(b, extension, !on_a);
     if kind != TRIANGLE_PAIR && is_general(kind) {
         a = near(a, middle, around);
@@ -344,8 +346,10 @@ fn rebuilt(old: Manifold, matched: bool, pair: Pair, part: u32, landing: Landing
     let gaps = gaps_of(points);
     manifold.points = with_gaps(points, select(gaps, gaps - dot(touch.normal, landing.passed), gaps < vec4f(NO_POINT)));
     manifold.normal = touch.normal;
-    manifold.offset = pair.offset + landing.passed;
-    manifold.built_gaps = gaps;
+    // The manifold has no room for the residual, so its gaps are those at the rounded offset.
+    let offset = two_sum(pair.offset, landing.passed, pair.residual);
+    manifold.offset = offset[0];
+    manifold.built_gaps = gaps - dot(touch.normal, offset[1]);
     return manifold;
 }
 

@@ -18,6 +18,11 @@ fn center_of(side: Side) -> vec3f {
     return rotate(side.pose.rotation, side.collider.center);
 }
 
+// From one side's centre of mass to the other's, as a double-float.
+fn offset_of(a: Side, b: Side) -> mat2x3f {
+    return two_sum(b.pose.position, -a.pose.position, (b.pose.residual - a.pose.residual) + (center_of(b) - center_of(a)));
+}
+
 // A collider's bounding radius about its body's centre of mass, m.
 fn reach_of(collider: Collider) -> f32 {
     return collider.swing + collider.radius;
@@ -36,21 +41,23 @@ fn is_flat_towards(side: Side, normal: vec3f) -> bool {
 }
 
 // A convex stand-in for one part, valid within `reach` of a point. A plane becomes a box under that point.
-fn placed_part(kind: u32, side: Side, center: vec3f, part: u32, point: vec3f, reach: f32) -> Placed {
-    let whole = placed(side, center);
+fn placed_part(kind: u32, side: Side, center: mat2x3f, part: u32, point: vec3f, reach: f32) -> Placed {
+    var whole = placed(side, vec3f());
+    let middle = two_sum(center[0], whole.position, center[1]);
+    whole.position = middle[0];
     let is_triangle = kind == TRIANGLE_PAIR || (kind == GENERAL_PAIR && has_triangles(whole.shape));
     if !is_triangle && whole.shape != PLANE {
         return whole;
     }
-    let local = (point - whole.position) * whole.axes;
     if !is_triangle {
+        let local = (point - whole.position) * whole.axes;
         let depth = reach + 2.0 * max(-local.y, 0.0);
         let position = point - whole.axes[1] * (local.y + depth);
         return Placed(position, whole.axes, vec3f(2.0, 1.0, 2.0) * depth, 0.0, CUBOID, 0u, depth);
     }
     let corners = surface_corners(whole.shape, whole.data, part);
     let axes = whole.axes * mat3x3f(vec3f(), corners[1] - corners[0], corners[2] - corners[0]);
-    return Placed(point + whole.axes * (corners[0] - local), axes, vec3f(), 0.0, TRIANGLE, 0u, NO_POINT);
+    return Placed(whole.axes * rounded(corners[0] + rounded(middle[0] * whole.axes)) + middle[1], axes, vec3f(), 0.0, TRIANGLE, 0u, NO_POINT);
 }
 
 // A heightfield's up direction, or zero for any other shape.
@@ -72,7 +79,7 @@ fn search_around(side: Side, center: vec3f, other: Placed, scale: f32, travel: v
     for (var i = 0u; i < 6u && has_triangles(whole.shape); i++) {
         let axis = whole.axes * unit_axis(i / 2u) * select(-1.0, 1.0, i % 2u == 0u);
         let reach = dot(axis, support(other, vec3f(scale), axis) - whole.position) + max(dot(axis, travel), 0.0);
-        let end = unit_axis(i / 2u) * (reach + (other.radius * scale + pad));
+        let end = unit_axis(i / 2u) * (reach + (other.radius * scale + pad + ROUNDING * largest(abs(whole.position))));
         high += end * f32(i % 2u == 0u);
         low -= end * f32(i % 2u == 1u);
     }

@@ -81,7 +81,8 @@ fn ray_triangle(line: RayLine, basis: mat3x3f, corners: mat3x3f, triangle: u32, 
 
 // Traverses a mesh's BVH without a stack. The result's triangle is `NONE` for a miss.
 fn ray_mesh(line: RayLine, data: u32, reach: f32) -> PieceHit {
-    let probe = probe_along(line);
+    // The BVH is that of the unscaled mesh.
+    let probe = probe_along(RayLine(line.origin / mesh_scale(data), line.direction / mesh_scale(data)));
     let basis = ray_basis(line.direction);
     var best = PieceHit(reach, RAY_UP, NONE, 0u);
     var index = 0u;

@@ -4,7 +4,7 @@
 // version is `Target::cast_ray` in `src/query/target.rs`.
 fn ray_against(ray: RayLine, collider: Collider, pose: Pose, reach: f32) -> PieceHit {
     let rotation = normalize(compose(pose.rotation, collider.rotation));
-    let offset = rounded(ray.origin - pose.position) - rotate(pose.rotation, collider.position);
+    let offset = span_between(pose, rotate(pose.rotation, collider.position), Pose(), ray.origin);
     let line = RayLine(rotate(conjugate(rotation), offset), rotate(conjugate(rotation), ray.direction));
     var hit: PieceHit;
     if !has_triangles(collider.shape) {

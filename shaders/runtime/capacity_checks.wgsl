@@ -130,6 +130,7 @@ fn check_events() {
     }
     status_mut.blowup_rank = counters[BLOWUP_COUNTER];
     status_mut.found_faults = counters[FAULT_COUNTER];
+    status_mut.has_sleep_request = counters[SLEEP_COUNTER];
     // The events of the awake bodies are written once they have moved.
     let moves = counters[AWAKE_COUNTERS] + counters[AWAKE_COUNTERS + 1u] + counters[AWAKE_COUNTERS + 2u] + counters[AWAKE_COUNTERS + 3u];
     let found = select(counters[EVENT_COUNTER] + moves * params.tracks_moves, 0u, status_mut.blowup_rank != 0u);

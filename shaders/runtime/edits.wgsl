@@ -93,11 +93,14 @@ fn edit_motion(slot: u32, start: u32, end: u32) {
         let old_force = force;
         switch op % OP_LENGTH {
             case SET_POSITION: {
+                let has_residual = op / OP_LENGTH > 1u;
+                pose.residual = select(select(vec3f(), pose.residual, all(value == pose.position)), more.xyz, has_residual);
                 pose.position = value;
                 previous_mut[slot].position = value;
+                previous_mut[slot].residual = pose.residual;
             }
             case SET_ROTATION: {
-                pose = Pose(pose.position, 0u, more);
+                pose = Pose(pose.position, 0u, more, pose.residual, 0u);
                 previous_mut[slot].rotation = more;
             }
             case SET_LINEAR: { velocity.linear = value; }
@@ -109,14 +112,21 @@ fn edit_motion(slot: u32, start: u32, end: u32) {
             case STOP: {
                 velocity = Velocity();
                 force = Spatial();
+                sleep_tests_mut[slot] = SleepTest();
                 // No step visits the slot of a body that has become static.
                 previous_mut[slot] = pose;
             }
             case WAKE: {}
+            case SLEEP: {
+                if velocity.rest < ASLEEP {
+                    velocity = Velocity(vec3f(), SLEEP_NOW, vec3f(), stamp(status.steps));
+                    force = Spatial();
+                }
+            }
             case AIM: {
-                let time = edit_quad(at + 2u).x;
-                let offset = value - pose.position;
-                velocity.linear = limit(select(vec3f(), offset, abs(offset) > abs(value) * ON_TARGET) / time, MAX_SPEED);
+                let time = edit_quad(at + 2u).w;
+                let offset = offset_between(pose, Pose(value, 0u, more, edit_quad(at + 2u).xyz, 0u));
+                velocity.linear = limit(select(vec3f(), offset, abs(offset) > min(abs(value), vec3f(1.0)) * ON_TARGET) / time, MAX_SPEED);
                 velocity.angular = limit(scaled_axis_of(compose(more, conjugate(pose.rotation))) / time, MAX_SPIN);
             }
             case ADD_FORCE: { force = with_push(force, value, more.xyz); }
@@ -132,8 +142,8 @@ fn edit_motion(slot: u32, start: u32, end: u32) {
         let changed = differs(pose.position, old_pose.position, force.linear, old_force.linear)
             || differs(velocity.linear, old_velocity.linear, velocity.angular, old_velocity.angular)
             || any(pose.rotation != old_pose.rotation)
-            || any(force.angular != old_force.angular);
-        if op % OP_LENGTH == STOP || select(changed || op % OP_LENGTH == WAKE, op % OP_LENGTH == SET_POSITION, disabled) {
+            || differs(pose.residual, old_pose.residual, force.angular, old_force.angular);
+        if op % OP_LENGTH == STOP || select((changed && op % OP_LENGTH != SLEEP) || op % OP_LENGTH == WAKE, op % OP_LENGTH == SET_POSITION, disabled) {
             velocity = Velocity(velocity.linear, 0.0, velocity.angular, stamp(status.steps));
         }
         at += op / OP_LENGTH;
@@ -166,7 +176,7 @@ fn pushed_body(op: u32) -> Body {
 }
 
 fn torque_of(op: u32, pose: Pose) -> vec3f {
-    let arm = rounded(edit_quad(op + 2u).xyz - pose.position) - rotate(pose.rotation, pushed_body(op).center);
+    let arm = span_between(pose, rotate(pose.rotation, pushed_body(op).center), Pose(), edit_quad(op + 2u).xyz);
     return edit_quad(op + 1u).xyz + cross(select(vec3f(), arm, edits[op + 2u].w != 0u), edit_quad(op).xyz);
 }
 

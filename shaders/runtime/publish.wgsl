@@ -17,7 +17,8 @@ fn publish_poses(thread: Thread) {
         | select(0u, BODY_DISABLED, is_disabled(slot) || bodies[slot].disabled != 0u);
     let now = poses[slot];
     let before = previous[slot];
-    drawn_mut[slot] = BodyPose(now.position, flags, now.rotation, before.position, status.steps, before.rotation);
+    let origin = Pose(params.render_origin[0].xyz, 0u, IDENTITY, params.render_origin[1].xyz, 0u);
+    drawn_mut[slot] = BodyPose(offset_between(origin, now), flags, now.rotation, offset_between(origin, before), status.steps, before.rotation);
 }
 
 fn publish_wheel(slot: u32) {

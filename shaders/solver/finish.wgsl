@@ -35,7 +35,7 @@ fn move_bodies(thread: Thread) {
     }
     let pose = poses_mut[slot];
     previous_mut[slot] = pose;
-    // A fluid counts as a link. No binding is left for the forces, so it shows as more damping than the body's own.
+    // No binding is left for the forces, so a fluid shows as more damping than the body's own.
     refinement = body_tag(slot) % REFINEMENTS;
     let is_in_fluid = params.volumes != 0u && solver_bodies_mut[body_at(slot, DRIVE)].w > substep_loss(body.linear_damping * (1.0 + 16.0 * ROUNDING) + 2.0 * MIN_DRAG);
     if span.stop > span.start {
@@ -82,12 +82,13 @@ fn move_bodies(thread: Thread) {
     }
     let about_center = rotate(pose.rotation, body.center) - rotate(rotation, body.center);
     let moved = shift + separation + about_center;
-    poses_mut[slot] = Pose(pose.position + rounded(moved), lost_turn, rotation);
+    poses_mut[slot] = shifted(Pose(pose.position, lost_turn, rotation, pose.residual, 0u), moved);
 
     let linear = clamp_velocity(solver_bodies_mut[body_at(slot, VELOCITY)], MAX_SPEED);
     let still = !differs(linear, vec3f(), spin, vec3f());
     let gain = length(linear) - length(velocities_mut[slot].linear);
-    let sleep_timer = sleep_timer_after(body, velocities_mut[slot].sleep_timer, length(shift + separation) + length(turned) * body.reach, gain, span.stop - span.start + u32(is_in_fluid), still);
+    let may_rest = span.stop > span.start || still || (is_in_fluid && length(linear) < FLOAT_SLEEP_FRACTION * body.sleep_speed);
+    let sleep_timer = sleep_timer_after(body, velocities_mut[slot].sleep_timer, length(shift + separation) + length(turned) * body.reach, gain, may_rest);
     velocities_mut[slot] = Velocity(linear, sleep_timer, spin, stamp(status.steps + u32(body.kind == DYNAMIC || !still)));
 }
 

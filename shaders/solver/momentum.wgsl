@@ -71,13 +71,13 @@ const NOW = false;
 
 fn flyer_of(member: u32, before: bool) -> Flyer {
     let slot = free_group[member];
-    let offset = poses_mut[slot].position - poses_mut[free_group[0]].position;
+    let offset = offset_between(poses_mut[free_group[0]], poses_mut[slot]);
     var flyer = Flyer(offset, poses_mut[slot].rotation, velocities_mut[slot].linear, velocities_mut[slot].angular);
     if before {
-        let start = previous[slot].position - previous[free_group[0]].position;
+        let start = offset_between(previous[free_group[0]], previous[slot]);
         flyer = Flyer(start, previous[slot].rotation, solver_bodies[body_at(slot, DRIVE)].xyz, solver_bodies[body_at(slot, DRIVE + 1u)].xyz);
     }
-    flyer.place = rounded(flyer.place) + rotate(flyer.rotation, bodies[slot].center);
+    flyer.place = flyer.place + rotate(flyer.rotation, bodies[slot].center);
     return flyer;
 }
 
@@ -161,7 +161,7 @@ fn restore_group(count: u32, start: Totals, end: Totals) {
         let lag = clamp(dot((start.momentum - end.momentum) * scale, gain) / (square(gain) + PARALLEL), 0.0, params.time_step);
         for (var member = 0u; member < count; member++) {
             let push = (flyer_of(member, NOW).linear - end.velocity) - (flyer_of(member, BEFORE).linear - start.velocity);
-            poses_mut[free_group[member]].position += push * lag;
+            poses_mut[free_group[member]] = shifted(poses_mut[free_group[member]], push * lag);
         }
         return;
     }

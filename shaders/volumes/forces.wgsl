@@ -31,8 +31,9 @@ fn rotation_of(side: Side) -> vec4f {
 // A body's centre of mass in the frame of a volume's shape, in the middle of the step.
 fn center_in(volume: Side, body: u32) -> vec3f {
     let travel = (velocities[body].linear - velocities[volume.collider.body].linear) * mid_step();
-    let offsets = rotate(poses[body].rotation, bodies[body].center) - rotate(volume.pose.rotation, volume.collider.position);
-    return rotate(conjugate(rotation_of(volume)), rounded(poses[body].position - volume.pose.position) + offsets + travel);
+    let middle = rotate(volume.pose.rotation, volume.collider.position);
+    let offset = span_between(volume.pose, middle, poses[body], rotate(poses[body].rotation, bodies[body].center));
+    return rotate(conjugate(rotation_of(volume)), offset + travel);
 }
 
 // A lower bound on a point's distance from a volume, which is negative inside it.

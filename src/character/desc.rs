@@ -149,8 +149,9 @@ impl CharacterDesc {
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct CharacterState {
-    /// The position of the feet, m.
+    /// The position of the feet, m. See also [`position_f64`](Self::position_f64).
     pub position: Vec3,
+    pub(super) residual: Vec3,
     /// The velocity with which it actually moved in that update, m/s.
     pub velocity: Vec3,
     /// `None` in the air, and on a slope that is too steep.
@@ -159,6 +160,13 @@ pub struct CharacterState {
     pub impact: Option<Impact>,
     /// Its height, m: see [`Characters::set_height`](super::Characters::set_height).
     pub height: f32,
+}
+
+impl CharacterState {
+    /// The position of the feet in full precision, m.
+    pub fn position_f64(&self) -> glam::DVec3 {
+        self.position.as_dvec3() + self.residual.as_dvec3()
+    }
 }
 
 /// What a character stands on, in world space.

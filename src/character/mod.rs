@@ -110,8 +110,10 @@ impl Characters {
             normal: support.normal.as_vec3(),
             velocity: carried.unwrap_or_default().as_vec3(),
         });
+        let [position, residual] = crate::body::split(character.feet());
         Ok(CharacterState {
-            position: character.feet(),
+            position,
+            residual,
             velocity: velocity.as_vec3(),
             ground,
             impact,
@@ -173,10 +175,20 @@ impl Characters {
 
     /// Teleports a character's feet to this position, as if it had just been added. It keeps its walking velocity.
     pub fn set_position(&mut self, world: &mut World, character: BodyHandle, position: impl Into<Vec3>) -> Result<()> {
+        self.set_position_f64(world, character, position.into().as_dvec3())
+    }
+
+    /// Like [`set_position`](Self::set_position), in full precision.
+    pub fn set_position_f64(
+        &mut self,
+        world: &mut World,
+        character: BodyHandle,
+        position: impl Into<DVec3>,
+    ) -> Result<()> {
         let (index, position) = (self.index_of(character)?, position.into());
         self.all[index].check(world)?;
-        world.set_position(character, position)?;
-        self.all[index].state = State::at(position.as_dvec3() + self.all[index].dims.to_center());
+        world.set_position_f64(character, position)?;
+        self.all[index].state = State::at(position + self.all[index].dims.to_center());
         self.all[index].set_target(world)
     }
 
@@ -228,7 +240,7 @@ impl Characters {
     fn apply(&mut self, world: &mut World, outcomes: Vec<Outcome>) -> Result<()> {
         for (character, Outcome { state, loads, hop, resizes }) in self.all.iter_mut().zip(outcomes) {
             if let Some(hop) = hop {
-                world.set_position(character.body, clamp_to_world(character.feet().as_dvec3() + hop))?;
+                world.set_position_f64(character.body, clamp_to_world(character.feet() + hop))?;
             }
             (character.state, character.jump) = (state, 0.0);
             character.set_target(world)?;
@@ -236,7 +248,7 @@ impl Characters {
                 character.resize(world)?;
             }
             for load in loads {
-                world.apply_force_at(load.body, load.force.as_vec3(), clamp_to_world(load.point))?;
+                world.apply_force_at(load.body, load.force.as_vec3(), clamp_to_world(load.point).as_vec3())?;
             }
         }
         Ok(())
@@ -244,7 +256,7 @@ impl Characters {
 }
 
 impl Character {
-    fn feet(&self) -> Vec3 {
+    fn feet(&self) -> DVec3 {
         clamp_to_world(self.state.center - self.dims.to_center())
     }
 
@@ -269,7 +281,7 @@ impl Character {
     }
 
     fn set_target(&self, world: &mut World) -> Result<()> {
-        world.set_target(self.body, self.feet(), self.rotation)
+        world.set_target_f64(self.body, self.feet(), self.rotation)
     }
 
     /// Whether the collision filters let this character touch a collider of `body` with these layers and mask.
@@ -280,8 +292,9 @@ impl Character {
 }
 
 /// Clamps a point to the coordinate limit, so that a character that falls for ever does not fail the others' update.
-fn clamp_to_world(point: DVec3) -> Vec3 {
-    point.as_vec3().clamp(Vec3::splat(-limits::MAX_COORDINATE), Vec3::splat(limits::MAX_COORDINATE))
+fn clamp_to_world(point: DVec3) -> DVec3 {
+    let most = DVec3::splat(limits::MAX_COORDINATE.into());
+    point.clamp(-most, most)
 }
 
 impl fmt::Debug for Characters {

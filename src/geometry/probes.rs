@@ -18,6 +18,18 @@ pub struct Moving {
 /// A point, for closest-point queries.
 pub struct Around(pub Vec3);
 
+/// A probe of boxes that are yet to be scaled by these factors.
+pub struct Scaled<'a, P>(pub &'a P, pub Vec3);
+
+impl<P: Probe> Probe for Scaled<'_, P> {
+    #[inline]
+    fn distances(&self, boxes: &Boxes) -> Vec4 {
+        let scaled = |sides: [Vec4; 3]| [sides[0] * self.1.x, sides[1] * self.1.y, sides[2] * self.1.z];
+        let distances = self.0.distances(&Boxes { low: scaled(boxes.low), high: scaled(boxes.high) });
+        Vec4::select(boxes.low[0].cmple(boxes.high[0]), distances, Vec4::INFINITY)
+    }
+}
+
 impl Moving {
     pub fn new(origin: Vec3, direction: Vec3, half: Vec3) -> Self {
         let inverse = direction.abs().max(Vec3::splat(LEAST_SLOPE)).copysign(direction).recip();

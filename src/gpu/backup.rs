@@ -37,9 +37,8 @@ pub fn apply_lasting(motion: &mut Motion, edits: &[(u32, Edit)]) {
         match *edit {
             Edit::Force(_) | Edit::Impulse(_) => {}
             // Teleport to the target. Otherwise the body would cover the whole distance in one step, and fling others.
-            Edit::Aim(position, rotation, _) if !motion.is_disabled(*slot) => {
-                motion.apply(*slot, &Edit::Position(position));
-                motion.apply(*slot, &Edit::Rotation(rotation));
+            Edit::Aim(target, _) if !motion.is_disabled(*slot) => {
+                Edit::teleport(&target).iter().for_each(|edit| motion.apply(*slot, edit));
                 motion.apply(*slot, &Edit::Restrict(glam::Vec3::ZERO, glam::Vec3::ZERO));
             }
             _ => motion.apply(*slot, edit),

@@ -102,7 +102,7 @@ impl Capacity {
     pub fn guess(moving_colliders: u64) -> Self {
         let contacts = CONTACTS_EACH * moving_colliders;
         // A few bodies may all roll, and then each of their manifolds is new in every step.
-        let manifolds = contacts + contacts.min(LARGE / 2);
+        let manifolds = contacts + contacts.min(LARGE / 4);
         let turning = (contacts < LARGE).into();
         Self { pairs: PAIRS_EACH * moving_colliders, contacts, manifolds, turning, ..Self::default() }
     }

@@ -5,8 +5,9 @@
 
 use super::capacity::Capacity;
 use super::{constraints::articulation, constraints::weld, layout::*};
+use crate::Shape;
 use crate::geometry::bvh::WIDTH;
-use crate::state::geometry::{append, encode as encode_shape};
+use crate::state::geometry::{append, encode_heights};
 use crate::state::{Bounds, Changes, ConstraintKind, Edit, Model, PathNode, Push};
 use bytemuck::{Pod, bytes_of, cast, cast_slice};
 use glam::{UVec4, Vec3};
@@ -99,9 +100,18 @@ impl Packer {
                 self.array(
                     WRITE_GEOMETRY,
                     *start as u32,
-                    &stored.shape.as_ref().map_or_else(|| model.table(), encode_shape),
+                    &stored.shape.as_ref().map_or_else(|| model.table(), |shape| model.geometry.encode(shape)),
                     &[],
                 );
+            }
+        }
+        // An offset that has since gone to another shape is among those above.
+        for (start, samples) in changes.heights.iter().filter(|(start, _)| !changes.geometry.contains(start)) {
+            if let Some(Shape::Heightfield(field)) = model.geometry.entries.get(start).and_then(|it| it.shape.as_ref())
+            {
+                for (at, quads) in encode_heights(field, samples.clone()) {
+                    self.array(WRITE_GEOMETRY, (start + at) as u32, &quads, &[]);
+                }
             }
         }
         if changes.ignored {
@@ -200,13 +210,15 @@ fn encode(edit: &Edit, quads: &mut Vec<UVec4>) {
         quads.extend_from_slice(rest);
     };
     match *edit {
-        Edit::Position(position) => op(SET_POSITION, position, &[]),
+        Edit::Position(position, None) => op(SET_POSITION, position, &[]),
+        Edit::Position(position, Some(residual)) => op(SET_POSITION, position, &[tagged(residual, 0)]),
+        Edit::Sleep => op(SLEEP, Vec3::ZERO, &[]),
         Edit::Rotation(rotation) => op(SET_ROTATION, Vec3::ZERO, &[cast(rotation)]),
         Edit::LinearVelocity(linear) => op(SET_LINEAR, linear, &[]),
         Edit::AngularVelocity(angular) => op(SET_ANGULAR, angular, &[]),
         Edit::Restrict(linear, angular) => op(RESTRICT, linear, &[tagged(angular, 0)]),
         Edit::Wake => op(WAKE, Vec3::ZERO, &[]),
-        Edit::Aim(position, rotation, time) => op(AIM, position, &[cast(rotation), UVec4::splat(time.to_bits())]),
+        Edit::Aim(to, time) => op(AIM, to.position, &[cast(to.rotation), tagged(to.residual, time.to_bits())]),
         Edit::Stop => op(STOP, Vec3::ZERO, &[]),
         Edit::Force(Push { linear, angular, point: None, .. }) => op(ADD_FORCE, linear, &[tagged(angular, 0)]),
         Edit::Force(ref push) => op(ADD_FORCE_AT, push.linear, &push_quads(push)),

@@ -4,7 +4,7 @@ use crate::geometry::{bvh, probes};
 use crate::shape::rays;
 use crate::state::{MAX_REFINEMENT, Publish, RawEvent, Spatial, Velocity};
 use crate::wgsl::{constants, record};
-use glam::{UVec2, UVec4, Vec3};
+use glam::{UVec2, UVec4, Vec3, Vec4};
 use std::mem::offset_of;
 
 constants! {
@@ -103,8 +103,9 @@ constants! {
     BATCHED_BODY_COUNTER: u32 = 17;
     BATCHED_CONTACT_COUNTER: u32 = 18;
     EXTRA_PASS_COUNTER: u32 = 19;
+    SLEEP_COUNTER: u32 = 20;
     /// The awake bodies with each refinement.
-    AWAKE_COUNTERS: u32 = 20;
+    AWAKE_COUNTERS: u32 = 21;
     /// The lists of high-degree bodies and overflow tasks follow the counters, as their kernels have no free binding.
     COUNTERS: u32 = AWAKE_COUNTERS + REFINEMENTS;
 
@@ -135,6 +136,7 @@ constants! {
     ADD_IMPULSE: u32 = 8;
     WAKE: u32 = 9;
     AIM: u32 = 10;
+    SLEEP: u32 = 11;
     /// An op's word is its kind, plus this times its length in quads.
     OP_LENGTH: u32 = 16;
 
@@ -182,6 +184,8 @@ record! {
     Params {
         gravity: Vec3,
         time_step: f32,
+        /// The origin of a renderer's pose buffer, as a position and its residual.
+        render_origin: [Vec4; 2],
         substep: f32,
         substeps_per_second: f32,
         min_bounce_speed: f32,
@@ -314,6 +318,10 @@ record! {
         extra_passes: u32,
         /// `Params::passes` in the last try that got to its end. It shows that a replay with more has made progress.
         tried_passes: u32,
+        /// Whether any body has been put to sleep for this step.
+        has_sleep_request: u32,
+        spare: u32,
+        more_spare: UVec2,
     }
 
     /// A persistent constraint's edge in one step's constraint graph.

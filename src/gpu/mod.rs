@@ -40,7 +40,7 @@ pub use source::{Resource, Source};
 pub use stage::{InstanceBuffer, RenderBuffers, RenderStage, fitted, next_generation};
 pub use ticket::{Recorded, Ticket};
 
-use crate::state::{Adjacency, BEGIN_REPORTED, Carried, Changes, Edit, Manifold, Model, Motion, Spatial, StepEvents};
+use crate::state::{Adjacency, BEGIN_REPORTED, Carried, Changes, Edit, Manifold, Model, Motion, Pose, StepEvents};
 use crate::{BodyHandle, BodyState, Error, Observation, Result, Settings, Stats};
 use capacity::{Capacity, MAX_HINTED_GROUPS};
 use edits::{MovingLists, Packer};
@@ -49,7 +49,7 @@ use {buffers::Name, jobs::Job, report::Watched, runner::Runner};
 
 /// The per-body buffers of a `Motion`, the most needed first.
 const MOTION: [Name; 5] = [Name::Poses, Name::Velocities, Name::Previous, Name::Forces, Name::SleepTests];
-/// A download's round trip takes about as long as copying the states of this many bodies, 1 MiB.
+/// A download's round trip takes about as long as copying the states of this many bodies, 1.25 MiB.
 const BODIES_PER_ROUND_TRIP: u64 = 16_384;
 
 pub struct Gpu {
@@ -146,7 +146,9 @@ impl Gpu {
         encoder: &mut wgpu::CommandEncoder,
         token: &Recorded,
         drawn: &RenderBuffers,
+        origin: &Pose,
     ) -> Result<()> {
+        self.runner.recorder.render_origin = [origin.position.extend(0.0), origin.residual.extend(0.0)];
         self.runner.record(encoder, token.ticket(), [drawn.poses.clone(), drawn.wheels.buffer.clone()])
     }
 
@@ -261,8 +263,7 @@ impl Gpu {
 
     /// Downloads some bodies' records from the first `count` buffers of `MOTION`, with zeros for the other arrays.
     fn download_range(&mut self, count: usize, bodies: Range<u64>) -> Result<Motion> {
-        // Each of these records has the size of a `Spatial`, so one wait covers them all.
-        let arrays = self.runner.download_bodies::<Spatial>(&MOTION[..count], bodies)?;
+        let arrays = self.runner.download_bodies(&MOTION[..count], bodies)?;
         Ok(Motion {
             poses: cast_or_zeros(&arrays, 0),
             velocities: cast_or_zeros(&arrays, 1),
@@ -380,6 +381,9 @@ impl Gpu {
 }
 
 /// One of the downloaded arrays as records of `T`, or zeros if it was not downloaded.
-fn cast_or_zeros<T: bytemuck::Pod>(arrays: &[Vec<Spatial>], index: usize) -> Vec<T> {
-    arrays.get(index).map_or_else(|| vec![T::zeroed(); arrays[0].len()], |array| bytemuck::pod_collect_to_vec(array))
+fn cast_or_zeros<T: bytemuck::Pod>(arrays: &[Vec<u8>], index: usize) -> Vec<T> {
+    arrays.get(index).map_or_else(
+        || vec![T::zeroed(); arrays[0].len() / size_of::<Pose>()],
+        |array| bytemuck::pod_collect_to_vec(array),
+    )
 }

@@ -334,7 +334,7 @@ impl Runner {
     /// Reads the event buffers whose readbacks were in an encoder that a host submitted, but reported as dropped.
     fn fetch_events(&mut self) -> Result<()> {
         for (job, buffer) in self.event_buffers.unread().collect::<Vec<_>>() {
-            let bytes = self.download(std::slice::from_ref(&buffer), 0..buffer.size())?.remove(0);
+            let bytes = self.download(&[(buffer.clone(), 0..buffer.size())])?.remove(0);
             self.event_buffers.read(job, &bytes);
         }
         Ok(())
@@ -476,13 +476,13 @@ impl Runner {
     }
 
     /// Downloads a range of the elements of each buffer, with one wait.
-    fn download<T: Pod>(&mut self, buffers: &[wgpu::Buffer], range: Range<u64>) -> Result<Vec<Vec<T>>> {
-        if range.is_empty() {
-            return Ok(vec![Vec::new(); buffers.len()]);
+    fn download<T: Pod>(&mut self, parts: &[(wgpu::Buffer, Range<u64>)]) -> Result<Vec<Vec<T>>> {
+        if parts.iter().all(|(_, range)| range.is_empty()) {
+            return Ok(vec![Vec::new(); parts.len()]);
         }
         // Each buffer gets its own readback, since together they may exceed the device's limit.
-        let start = |buffer| Readback::start::<T>(&self.access, buffer, range.clone());
-        let readbacks = buffers.iter().map(start).collect::<Result<Vec<_>>>()?;
+        let start = |(buffer, range): &(_, Range<u64>)| Readback::start::<T>(&self.access, buffer, range.clone());
+        let readbacks = parts.iter().map(start).collect::<Result<Vec<_>>>()?;
         self.stats.waits += 1;
         readbacks.into_iter().map(|readback| readback.finish(&self.access)).collect()
     }
@@ -492,14 +492,17 @@ impl Runner {
         self.need.bodies
     }
 
-    /// Downloads a range of per-body buffers, as they are after every queued job.
-    pub fn download_bodies<T: Pod>(&mut self, names: &[Name], bodies: Range<u64>) -> Result<Vec<Vec<T>>> {
+    /// Downloads the bytes of some bodies in per-body buffers, as they are after every queued job.
+    pub fn download_bodies(&mut self, names: &[Name], bodies: Range<u64>) -> Result<Vec<Vec<u8>>> {
+        let offset = |name: Name, bodies| name.used(Capacity { bodies, ..Capacity::default() });
+        let bytes = |name| offset(name, bodies.start)..offset(name, bodies.end);
         self.get_ready_to_wait()?;
         loop {
             // The copy is queued behind the jobs, so one wait covers both, unless they have to run again.
             self.send()?;
-            let buffers: Vec<_> = names.iter().map(|&name| self.recorder.buffers.get(name).clone()).collect();
-            let arrays = self.download(&buffers, bodies.clone())?;
+            let parts: Vec<_> =
+                names.iter().map(|&name| (self.recorder.buffers.get(name).clone(), bytes(name))).collect();
+            let arrays = self.download(&parts)?;
             self.poll();
             let is_current = self.jobs.is_empty();
             self.wait()?;
@@ -513,7 +516,7 @@ impl Runner {
         self.wait()?;
         let mut caches = Caches::default();
         for (kind, name) in constraints::caches() {
-            let bytes = self.download(&[self.recorder.buffers.get(name).clone()], 0..name.used(self.need))?.remove(0);
+            let bytes = self.download(&[(self.recorder.buffers.get(name).clone(), 0..name.used(self.need))])?.remove(0);
             kind.set_caches(&mut caches, &bytes);
         }
         Ok(caches)
@@ -521,7 +524,7 @@ impl Runner {
 
     pub fn download_manifolds(&mut self) -> Result<Vec<Manifold>> {
         self.wait()?;
-        Ok(self.download(&[self.recorder.buffers.get(MANIFOLDS).clone()], 0..self.manifolds)?.remove(0))
+        Ok(self.download(&[(self.recorder.buffers.get(MANIFOLDS).clone(), 0..self.manifolds)])?.remove(0))
     }
 
     /// Polls, and submits any pending replay, unless a host's next encoder will take it. Otherwise a caller who only

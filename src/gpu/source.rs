@@ -24,7 +24,8 @@ macro_rules! shaders {
 pub(crate) use shaders;
 
 const SHADERS: &str = shaders! {
-    "public/render" "runtime/math" "runtime/capacity_checks" "runtime/edits" "runtime/moves" "runtime/publish" "runtime/sort"
+    "public/render" "runtime/math" "runtime/capacity_checks" "runtime/edits" "runtime/moves" "runtime/pose" "runtime/publish"
+    "runtime/sort"
     "broad_phase/overflow" "broad_phase/pairs"
     "narrow_phase/candidates" "narrow_phase/contacts" "narrow_phase/collide" "narrow_phase/manifold" "narrow_phase/mid_step"
     "narrow_phase/seams" "narrow_phase/side"

@@ -27,10 +27,11 @@ impl JointState {
         self.values[axis as usize]
     }
 
-    /// The state of an unbroken joint with no reaction. The twist is unwrapped to within half a turn of `near`.
-    pub(crate) fn measure(desc: &JointDesc, frames: [JointFrame; 2], near: f32) -> Self {
+    /// The state of an unbroken joint with no reaction, from its world frames and the `span` between their origins. The
+    /// twist is unwrapped to within half a turn of `near`.
+    pub(crate) fn measure(desc: &JointDesc, frames: [JointFrame; 2], span: Vec3, near: f32) -> Self {
         let inverse = frames[0].rotation.conjugate();
-        let (offset, q) = (inverse * (frames[1].position - frames[0].position), inverse * frames[1].rotation);
+        let (offset, q) = (inverse * span, inverse * frames[1].rotation);
         let distance = (offset * Vec3::from(BVec3::from(desc.distance_axes))).length();
         let mut values = [offset.x, offset.y, offset.z, distance, 0.0, 0.0, 0.0, 0.0];
 

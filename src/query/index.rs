@@ -2,7 +2,7 @@
 
 use crate::geometry::bvh::Bvh;
 use crate::parallel::Parallel;
-use crate::state::{Bounds, Model, Pose, Velocity};
+use crate::state::{Bounds, Model, Pose};
 use bytemuck::Zeroable;
 
 /// The BVH is refitted this many times, which is much cheaper than a rebuild. By then its bodies have mixed.
@@ -35,7 +35,7 @@ impl Index {
             let collider = &model.colliders[slot as usize];
             if let Some(pose) = pose_of(collider.body) {
                 poses[collider.body as usize] = pose;
-                boxes[slot as usize] = collider.swept_bounds(slot, &pose, &Velocity::ZERO, 0.0);
+                boxes[slot as usize] = collider.bounds(slot, &pose);
                 members.push(slot);
             }
         }

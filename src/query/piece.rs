@@ -16,8 +16,8 @@ pub struct Placement {
 }
 
 impl Placement {
-    pub fn of(Pose { position, rotation, .. }: Pose) -> Self {
-        Self { position: position.as_dvec3(), rotation: rotation.as_dquat().normalize() }
+    pub fn of(pose: Pose) -> Self {
+        Self { position: pose.position_f64(), rotation: pose.rotation.as_dquat().normalize() }
     }
 
     pub fn to_world(self, point: DVec3) -> DVec3 {

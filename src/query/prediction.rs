@@ -4,7 +4,7 @@ use super::View;
 use super::piece::Placement;
 use crate::state::{Body, Pose, STATIC};
 use crate::{BodyHandle, BodyState, Observation};
-use glam::{DQuat, DVec3, Quat, Vec3};
+use glam::{DQuat, DVec3};
 use std::collections::BTreeMap;
 
 /// A view, with the velocities and kinematic targets that predict its moving bodies.
@@ -12,7 +12,7 @@ pub struct Prediction<'a> {
     pub view: View<'a>,
     pub states: Observation,
     /// The world's kinematic targets, by body slot.
-    pub targets: &'a BTreeMap<u32, Option<(Vec3, Quat)>>,
+    pub targets: &'a BTreeMap<u32, Option<Pose>>,
     /// The number of steps started since `states` was observed.
     pub lag: f64,
     pub time_step: f64,
@@ -33,10 +33,10 @@ pub struct Course<'a> {
 impl Prediction<'_> {
     /// `None` for a static body, and for a body that is not in `states`.
     pub fn course(&self, handle: BodyHandle) -> Option<Course<'_>> {
-        let state @ BodyState { position, rotation, .. } = self.states.body(handle)?;
+        let state = self.states.body(handle)?;
         let model = self.view.model;
         let body = model.bodies.get(handle.slot as usize).filter(|body| body.kind > STATIC)?;
-        let (seen, center) = (Placement::of(Pose { position, rotation, ..Pose::IDENTITY }), body.center.as_dvec3());
+        let (seen, center) = (Placement::of(Pose::from(&state)), body.center.as_dvec3());
         let after = |steps: f64| {
             let time = steps * self.time_step;
             let rotation = DQuat::from_scaled_axis(state.angular_velocity.as_dvec3() * time) * seen.rotation;
@@ -45,7 +45,7 @@ impl Prediction<'_> {
         };
         let start = after(self.lag);
         let end = match self.targets.get(&handle.slot) {
-            Some(&Some((position, rotation))) => Placement::of(Pose { position, rotation, ..Pose::IDENTITY }),
+            Some(&Some(target)) => Placement::of(target),
             Some(None) => start,
             None => after(self.lag + 1.0),
         };

@@ -28,7 +28,7 @@ impl Target<'_> {
     /// The GPU version is `ray_against` in `shaders/query/target.wgsl`.
     pub fn cast_ray(&self, ray: &Ray, limit: &mut f32, sink: &mut impl Sink) {
         let rotation = (self.pose.rotation * self.collider.rotation).normalize();
-        let offset = ray.origin - self.pose.position - self.pose.rotation * self.collider.position;
+        let offset = self.pose.span_to(self.pose.rotation * self.collider.position, &Pose::IDENTITY, ray.origin);
         let line = Line { origin: rotation.conjugate() * offset, direction: rotation.conjugate() * ray.direction };
         let found = |triangle, distance: f32, normal: Vec3| {
             let normal = if distance < 0.0 { None } else { (rotation * normal).try_normalize() };

@@ -18,6 +18,8 @@ pub struct MeshForm {
     vertices: Vec<Vec3>,
     triangles: Vec<[u32; 3]>,
     #[serde(default)]
+    scale: Option<Vec3>,
+    #[serde(default)]
     paint: Paint,
 }
 
@@ -61,7 +63,8 @@ impl TryFrom<HullForm> for Hull {
 
 impl From<TriangleMesh> for MeshForm {
     fn from(mesh: TriangleMesh) -> Self {
-        Self { vertices: mesh.vertices().into(), triangles: mesh.triangles().into(), paint: Paint::clone(&mesh.paint) }
+        let (vertices, scale) = (mesh.unscaled().vertices().into(), mesh.is_scaled().then_some(mesh.data.scale));
+        Self { vertices, triangles: mesh.triangles().into(), scale, paint: Paint::clone(&mesh.paint) }
     }
 }
 
@@ -70,6 +73,7 @@ impl TryFrom<MeshForm> for TriangleMesh {
 
     fn try_from(form: MeshForm) -> Result<Self> {
         let mesh = Self::new(form.vertices, form.triangles)?;
+        let mesh = form.scale.map_or(Ok(mesh.clone()), |scale| mesh.at_scale(scale))?;
         Ok(Self { paint: checked(form.paint, mesh.clone().into())?, ..mesh })
     }
 }

@@ -6,7 +6,7 @@ use super::surface::Paint;
 use crate::geometry::bvh::Probe;
 use crate::{Error, Material, Result, limits};
 use glam::{IVec2, Vec2, Vec3, Vec3Swizzles};
-use std::{fmt, sync::Arc};
+use std::{fmt, ops::Range, sync::Arc};
 
 /// A grid of heights over X and Z, centred on its collider's origin. Clones share the data.
 ///
@@ -32,7 +32,7 @@ pub struct Heightfield {
     pub(crate) paint: Arc<Paint>,
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub(crate) struct Grid {
     /// The number of cells along X and Z.
     pub cells: IVec2,
@@ -41,6 +41,32 @@ pub(crate) struct Grid {
     pub half: Vec3,
     pub heights: Vec<f32>,
     pub(super) quadtree: Quadtree,
+}
+
+/// A validated rectangle of new heights.
+pub(crate) struct Patch<'a> {
+    first: IVec2,
+    samples: IVec2,
+    heights: &'a [f32],
+}
+
+impl Patch<'_> {
+    /// The indices of each of its rows among a heightfield's samples.
+    pub fn rows(&self, field: &Heightfield) -> impl Iterator<Item = Range<usize>> + use<> {
+        let (first, samples, across) = (self.first.as_usizevec2(), self.samples.as_usizevec2(), field.samples()[0]);
+        (first.y..first.y + samples.y).map(move |z| z * across + first.x..z * across + first.x + samples.x)
+    }
+}
+
+fn check_heights(samples: [usize; 2], heights: &[f32]) -> Result<()> {
+    let (count, max) = (samples[0] * samples[1], *limits::SIZE.end());
+    if heights.len() != count {
+        let expected = format!("{count}, for {} x {} samples", samples[0], samples[1]);
+        return Err(Error::invalid("the number of heights", heights.len(), expected));
+    }
+    let Some(bad) = heights.iter().position(|height| !(-max..=max).contains(height)) else { return Ok(()) };
+    let value = format!("{:?} (x {}, z {})", heights[bad], bad % samples[0], bad / samples[0]);
+    Err(Error::invalid("a height", value, format!("finite, and within ±{max:?}")))
 }
 
 impl Heightfield {
@@ -61,20 +87,40 @@ impl Heightfield {
             limits::in_range("a heightfield's cell size", cell_size[axis], *limits::SIZE.start()..=size[axis])?;
         }
         let heights: Vec<f32> = heights.into();
-        if heights.len() != count {
-            let expected = format!("{count}, for {} x {} samples", samples[0], samples[1]);
-            return Err(Error::invalid("the number of heights", heights.len(), expected));
-        }
-        let max = *limits::SIZE.end();
-        if let Some(bad) = heights.iter().position(|height| !(-max..=max).contains(height)) {
-            let value = format!("{:?} (x {}, z {})", heights[bad], bad % samples[0], bad / samples[0]);
-            return Err(Error::invalid("a height", value, format!("finite, and within ±{max:?}")));
-        }
-        let (low, high) = heights.iter().fold((max, -max), |(low, high), &y| (low.min(y), high.max(y)));
-        let (middle, half) = (Vec3::Y * f32::midpoint(low, high), 0.5 * Vec3::new(size.x, high - low, size.y));
+        check_heights(samples, &heights)?;
+        let (middle, half) = (Vec3::ZERO, 0.5 * Vec3::new(size.x, 0.0, size.y));
         let mut grid = Grid { cells, cell_size, middle, half, heights, quadtree: Quadtree::default() };
-        grid.build_quadtree();
+        grid.measure_cells(IVec2::ZERO, cells - 1);
         Ok(Self { grid: Arc::new(grid), paint: Arc::default() })
+    }
+
+    pub(crate) fn patch<'a>(&self, first: [usize; 2], samples: [usize; 2], heights: &'a [f32]) -> Result<Patch<'a>> {
+        let all = self.samples();
+        if (0..2).any(|axis| samples[axis] == 0 || first[axis].saturating_add(samples[axis]) > all[axis]) {
+            let expected = format!("at least one sample, within the heightfield's {} x {}", all[0], all[1]);
+            return Err(Error::invalid("a patch of heights", format!("{samples:?} from {first:?}"), expected));
+        }
+        let [first, size] = [first, samples].map(|pair| IVec2::from(pair.map(|count| count as i32)));
+        check_heights(samples, heights).map(|()| Patch { first, samples: size, heights })
+    }
+
+    /// The corners of a box around the triangles that a patch changes, before and after, and around their neighbours.
+    pub(crate) fn around(&self, patch: &Patch<'_>) -> [Vec3; 2] {
+        let Grid { cell_size, middle, half, .. } = *self.grid;
+        let range = [middle.y - half.y, middle.y + half.y];
+        let [low, high] = patch.heights.iter().fold(range, |[low, high], &y| [low.min(y), high.max(y)]);
+        [(patch.first - 2, low), (patch.first + patch.samples + 1, high)].map(|(sample, y)| {
+            let flat = sample.as_vec2() * cell_size - half.xz();
+            Vec3::new(flat.x, y, flat.y)
+        })
+    }
+
+    pub(crate) fn apply(&mut self, patch: &Patch<'_>) {
+        let (rows, grid) = (patch.rows(self), Arc::make_mut(&mut self.grid));
+        for (row, heights) in rows.zip(patch.heights.chunks(patch.samples.x as usize)) {
+            grid.heights[row].copy_from_slice(heights);
+        }
+        grid.measure_cells((patch.first - 1).max(IVec2::ZERO), (patch.first + patch.samples).min(grid.cells) - 1);
     }
 
     /// Cuts out these cells, each given as `[x, z]`.

@@ -38,14 +38,24 @@ pub struct TriangleMesh {
     pub(crate) paint: Arc<Paint>,
 }
 
-pub(crate) struct MeshData {
+/// The triangles that all scales of a mesh share.
+pub(crate) struct Soup {
     vertices: Vec<Vec3>,
     triangles: Vec<[u32; 3]>,
-    pub middle: Vec3,
-    pub half: Vec3,
+    middle: Vec3,
+    half: Vec3,
     /// The non-degenerate triangles, in the BVH's leaf order.
     pub parts: Vec<MeshPart>,
     pub tree: Bvh,
+    /// The least `relative_area` of the parts.
+    least_area: f64,
+}
+
+pub(crate) struct MeshData {
+    pub soup: Arc<Soup>,
+    pub scale: Vec3,
+    /// Filled only if they are asked for.
+    scaled_vertices: OnceLock<Vec<Vec3>>,
     decomposition: OnceLock<Result<Compound>>,
     /// The mesh that this is a scaled copy of, and the map from that one to this. It is dropped once this has
     /// its decomposition, or a mesh that is scaled again and again would keep all its sizes.
@@ -86,7 +96,8 @@ impl TriangleMesh {
             triangle,
         };
         let corners = |part: &MeshPart| part.corners.map(|vertex| vertices[vertex as usize]);
-        let mut parts: Vec<_> = (0..).zip(&triangles).map(part).filter(|part| has_area(corners(part))).collect();
+        let mut parts: Vec<_> =
+            (0..).zip(&triangles).map(part).filter(|part| relative_area(corners(part)) > 1.0).collect();
         if parts.is_empty() {
             return Err(Error::invalid(Self::WITH_AREA, 0, "at least 1"));
         }
@@ -100,10 +111,15 @@ impl TriangleMesh {
         };
         let mut tree = Bvh::default();
         tree.rebuild(Parallel::Serial, (0..).zip(&parts).map(bounds));
+        let least_area = parts.iter().map(|part| relative_area(corners(part))).fold(f64::MAX, f64::min);
         let parts = tree.renumber().into_iter().map(|old| parts[old as usize]).collect();
-        let (decomposition, original) = Default::default();
-        let data = MeshData { vertices, triangles, middle, half, parts, tree, decomposition, original };
-        Ok(Self { data: Arc::new(data), paint: Arc::default() })
+        let soup = Soup { vertices, triangles, middle, half, parts, tree, least_area };
+        Ok(Self::of(Arc::new(soup), Vec3::ONE, Arc::default()))
+    }
+
+    fn of(soup: Arc<Soup>, scale: Vec3, paint: Arc<Paint>) -> Self {
+        let (scaled_vertices, decomposition, original) = Default::default();
+        Self { data: Arc::new(MeshData { soup, scale, scaled_vertices, decomposition, original }), paint }
     }
 
     /// Overrides the collider's material: triangle `i` gets `materials[choices[i]]`. At most 254 materials. They are
@@ -112,14 +128,16 @@ impl TriangleMesh {
         Ok(Self { paint: Arc::new(self.paint.with(self.triangles().len(), materials, choices)?), ..self })
     }
 
-    /// The vertices as they were given.
+    /// The vertices as they were given, times any [scale](Shape::scaled).
     pub fn vertices(&self) -> &[Vec3] {
-        &self.data.vertices
+        let MeshData { soup, scale, scaled_vertices, .. } = &*self.data;
+        let scaled = || soup.vertices.iter().map(|vertex| vertex * scale).collect();
+        if self.is_scaled() { scaled_vertices.get_or_init(scaled) } else { &soup.vertices }
     }
 
     /// The triangles as they were given.
     pub fn triangles(&self) -> &[[u32; 3]] {
-        &self.data.triangles
+        &self.soup().triangles
     }
 
     /// An approximate convex decomposition by V-HACD. A dynamic body uses it for both collision and mass.
@@ -134,9 +152,38 @@ impl TriangleMesh {
     }
 
     pub(super) fn transformed(&self, linear: Mat3) -> Result<Self> {
-        let mesh = Self::new(self.vertices().iter().map(|&vertex| linear * vertex), self.triangles().iter().copied())?;
+        let scale = Vec3::new(linear.x_axis.x, linear.y_axis.y, linear.z_axis.z);
+        let shared = self.at_scale(scale * self.data.scale).ok().filter(|_| linear == Mat3::from_diagonal(scale));
+        let vertices = self.soup().vertices.iter().map(|&vertex| linear * (vertex * self.data.scale));
+        let mesh = shared.map_or_else(|| Self::new(vertices, self.triangles().iter().copied()), Ok)?;
         mesh.decompose_as(self, linear);
         Ok(Self { paint: self.paint.clone(), ..mesh })
+    }
+
+    /// Its unscaled triangles at a scale, without a copy. That fails if one might lose its area, or leave the range.
+    pub(crate) fn at_scale(&self, scale: Vec3) -> Result<Self> {
+        let (soup, [least, most]) = (self.soup(), [scale.min_element(), scale.max_element()].map(f64::from));
+        let is_in_range = ((soup.middle.abs() + soup.half) * scale).cmple(Vec3::splat(*limits::SIZE.end())).all();
+        if !is_in_range || least <= 0.0 || soup.least_area * least * least <= most * most.max(1.0) {
+            return Err(Error::invalid("a mesh's scale", scale, "one that keeps its triangles in range"));
+        }
+        Ok(Self::of(self.data.soup.clone(), scale, self.paint.clone()))
+    }
+
+    pub(crate) fn unscaled(&self) -> Self {
+        Self::of(self.data.soup.clone(), Vec3::ONE, self.paint.clone())
+    }
+
+    pub(crate) fn is_scaled(&self) -> bool {
+        self.data.scale != Vec3::ONE
+    }
+
+    pub(crate) fn soup(&self) -> &Soup {
+        &self.data.soup
+    }
+
+    pub(crate) fn half(&self) -> Vec3 {
+        self.soup().half * self.data.scale
     }
 
     /// Notes that this is `original` under a linear map, so that one decomposition serves both.
@@ -166,37 +213,46 @@ impl MeshData {
         self.original.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    pub fn middle(&self) -> Vec3 {
+        self.soup.middle * self.scale
+    }
+
+    pub fn vertex(&self, vertex: u32) -> Vec3 {
+        self.soup.vertices[vertex as usize] * self.scale
+    }
+
+    /// A vertex, relative to the middle.
     pub fn point(&self, vertex: u32) -> Vec3 {
-        self.vertices[vertex as usize] - self.middle
+        (self.soup.vertices[vertex as usize] - self.soup.middle) * self.scale
     }
 
     pub fn beyond(&self, part: u32, edge: usize) -> Option<Vec3> {
-        Some(self.parts[part as usize].beyond[edge]).filter(|&far| far != NONE).map(|far| self.point(far))
+        Some(self.soup.parts[part as usize].beyond[edge]).filter(|&far| far != NONE).map(|far| self.point(far))
     }
 
     /// The mesh's hull, if the mesh is closed and convex. V-HACD would split a thin one because of its voxel steps.
     fn as_hull(&self) -> Option<Shape> {
-        if self.parts.iter().any(|part| part.beyond.contains(&NONE)) {
+        if self.soup.parts.iter().any(|part| part.beyond.contains(&NONE)) {
             return None;
         }
-        let mut used: Vec<_> = self.parts.iter().flat_map(|part| part.corners).collect();
+        let mut used: Vec<_> = self.soup.parts.iter().flat_map(|part| part.corners).collect();
         used.sort_unstable();
         used.dedup();
-        let hull = Hull::new(used.into_iter().map(|vertex| self.vertices[vertex as usize])).ok()?;
+        let hull = Hull::new(used.into_iter().map(|vertex| self.vertex(vertex))).ok()?;
         let is_outermost = |point: Vec3| {
             let point = Vec3A::from(point - hull.0.middle);
             hull.0.faces.iter().any(|face| face.normal.dot(point) >= (1.0 - DENT) * face.distance)
         };
         let is_undented = |part: &MeshPart| {
-            let [a, b, c] = part.corners.map(|vertex| self.vertices[vertex as usize]);
+            let [a, b, c] = part.corners.map(|vertex| self.vertex(vertex));
             [(a + b + c) / 3.0, a.midpoint(b), b.midpoint(c), c.midpoint(a), a, b, c].into_iter().all(is_outermost)
         };
-        self.parts.iter().all(is_undented).then(|| hull.clone().into())
+        self.soup.parts.iter().all(is_undented).then(|| hull.clone().into())
     }
 
     /// The hull of some points, padded if they are flat.
     fn solid_around(&self, points: impl Iterator<Item = Vec3> + Clone) -> Result<Shape> {
-        let thickness = (SHEET * self.half.max_element()).max(2.0 * *limits::SIZE.start());
+        let thickness = (SHEET * (self.soup.half * self.scale).max_element()).max(2.0 * *limits::SIZE.start());
         let directions = Vec3::AXES.into_iter().flat_map(|axis| [axis, -axis]);
         let around = |point: Vec3| directions.clone().map(move |direction| point + direction * thickness);
         Shape::hull(points.clone()).or_else(|_| Shape::hull(points.flat_map(around)))
@@ -216,26 +272,28 @@ impl MeshData {
             return Compound::new([hull.at(Vec3::ZERO, Quat::IDENTITY)]);
         }
         // Scale to unit size, since parry's tolerances are absolute. Clamp, so unused vertices do not widen its grid.
-        let size = self.half.max_element();
-        let unit = |vertex: u32| (self.point(vertex).clamp(-self.half, self.half) / size).to_array().into();
-        let points: Vec<_> = (0..self.vertices.len() as u32).map(unit).collect();
-        let triangles: Vec<_> = self.parts.iter().map(|part| part.corners).collect();
+        let half = self.soup.half * self.scale;
+        let size = half.max_element();
+        let unit = |vertex: u32| (self.point(vertex).clamp(-half, half) / size).to_array().into();
+        let points: Vec<_> = (0..self.soup.vertices.len() as u32).map(unit).collect();
+        let triangles: Vec<_> = self.soup.parts.iter().map(|part| part.corners).collect();
         let parameters = VHACDParameters { max_convex_hulls: limits::MAX_DECOMPOSED, ..Default::default() };
         let clouds = VHACD::decompose(&parameters, &points, &triangles, true)
             .compute_primitive_intersections(&points, &triangles);
         let hull = |cloud: &Vec<parry3d::math::Vector>| {
             let points = cloud.iter().map(|point| Vec3::from(point.to_array()) * size);
-            Ok(self.solid_around(points)?.at(self.middle, Quat::IDENTITY))
+            Ok(self.solid_around(points)?.at(self.middle(), Quat::IDENTITY))
         };
         Compound::new(clouds.iter().filter(|cloud| !cloud.is_empty()).map(hull).collect::<Result<Vec<_>>>()?)
     }
 }
 
-fn has_area(corners: [Vec3; 3]) -> bool {
+/// A triangle's area, over the least that it must exceed.
+fn relative_area(corners: [Vec3; 3]) -> f64 {
     let [a, b, c] = corners.map(|corner| corner.as_dvec3());
     let length = a.distance(b).max(b.distance(c)).max(c.distance(a));
     // Below the minimum size, the square of an area would underflow an `f32`.
-    (b - a).cross(c - a).length() > SLIVER * length * length.max(f64::from(*limits::SIZE.start()) / SLIVER.sqrt())
+    (b - a).cross(c - a).length() / (SLIVER * length * length.max(f64::from(*limits::SIZE.start()) / SLIVER.sqrt()))
 }
 
 /// Maps each vertex to the first at the same position. Exporters repeat a vertex for each normal that it has.
@@ -273,15 +331,16 @@ fn link_neighbours(parts: &mut [MeshPart]) {
 
 impl PartialEq for TriangleMesh {
     fn eq(&self, other: &Self) -> bool {
-        let same = || self.vertices() == other.vertices() && self.triangles() == other.triangles();
-        (Arc::ptr_eq(&self.data, &other.data) || same())
+        let same = || self.soup().vertices == other.soup().vertices && self.triangles() == other.triangles();
+        self.data.scale == other.data.scale
+            && (Arc::ptr_eq(&self.data.soup, &other.data.soup) || same())
             && (Arc::ptr_eq(&self.paint, &other.paint) || self.paint == other.paint)
     }
 }
 
 impl fmt::Debug for TriangleMesh {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (vertices, triangles) = (self.vertices().len(), self.triangles().len());
+        let (vertices, triangles) = (self.soup().vertices.len(), self.triangles().len());
         f.debug_struct("TriangleMesh")
             .field("vertices", &vertices)
             .field("triangles", &triangles)

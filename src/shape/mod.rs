@@ -15,6 +15,7 @@ mod surface;
 
 pub use compound::{Compound, Part};
 pub use heightfield::Heightfield;
+pub(crate) use heightfield::Patch;
 pub use hull::Hull;
 pub(crate) use hull::HullData;
 pub use mesh::TriangleMesh;

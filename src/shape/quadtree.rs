@@ -13,7 +13,7 @@ const QUARTERS: [IVec2; 4] = [IVec2::ZERO, IVec2::X, IVec2::Y, IVec2::ONE];
 const NO_RANGE: [f32; 2] = [f32::MAX, f32::MIN];
 
 /// Each block's minimum and maximum height, in row-major order, for each level from `FIRST_LEVEL` up.
-#[derive(Default, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub(super) struct Quadtree(Vec<Vec<[f32; 2]>>);
 
 fn union(a: [f32; 2], b: [f32; 2]) -> [f32; 2] {
@@ -30,23 +30,28 @@ impl Grid {
         ((self.cells - 1) >> level) + 1
     }
 
-    pub(super) fn build_quadtree(&mut self) {
-        for level in FIRST_LEVEL..self.top_level() {
-            let count = self.blocks(level);
-            let blocks = (0..count.y).flat_map(|z| (0..count.x).map(move |x| IVec2::new(x, z)));
-            let range = |block: IVec2| match level {
-                FIRST_LEVEL => self.measure(level, block),
-                _ => QUARTERS.map(|step| self.range(level - 1, 2 * block + step)).into_iter().fold(NO_RANGE, union),
-            };
-            let ranges = blocks.map(range).collect();
-            self.quadtree.0.push(ranges);
+    /// Brings the quadtree and the range of heights up to date with the cells from `first` to `last`.
+    pub(super) fn measure_cells(&mut self, first: IVec2, last: IVec2) {
+        let merged = |grid: &Self, level: u32, block: IVec2| {
+            QUARTERS.map(|step| grid.range(level - 1, 2 * block + step)).into_iter().fold(NO_RANGE, union)
+        };
+        self.quadtree.0.resize(self.top_level().saturating_sub(FIRST_LEVEL) as usize, Vec::new());
+        for (kept, level) in (FIRST_LEVEL..self.top_level()).enumerate() {
+            let (count, first, last) = (self.blocks(level), first >> level, last >> level);
+            self.quadtree.0[kept].resize(count.element_product() as usize, NO_RANGE);
+            for block in (first.y..=last.y).flat_map(|z| (first.x..=last.x).map(move |x| IVec2::new(x, z))) {
+                let range = if level == FIRST_LEVEL { self.measure(level, block) } else { merged(self, level, block) };
+                self.quadtree.0[kept][(block.y * count.x + block.x) as usize] = range;
+            }
         }
+        let [low, high] = merged(self, self.top_level(), IVec2::ZERO);
+        (self.middle.y, self.half.y) = (f32::midpoint(low, high), 0.5 * (high - low));
     }
 
     fn measure(&self, level: u32, block: IVec2) -> [f32; 2] {
         let (first, last) = (block << level, ((block + 1) << level).min(self.cells));
         let row = |z: i32| &self.heights[(z * (self.cells.x + 1)) as usize..][first.x as usize..=last.x as usize];
-        (first.y..=last.y).flat_map(row).map(|&y| [y; 2]).fold(NO_RANGE, union).map(|y| y - self.middle.y)
+        (first.y..=last.y).flat_map(row).map(|&y| [y; 2]).fold(NO_RANGE, union)
     }
 
     fn range(&self, level: u32, block: IVec2) -> [f32; 2] {
@@ -73,7 +78,7 @@ impl Grid {
     ) {
         let Some(level) = level.checked_sub(1) else { return found(block, limit) };
         let quarters = QUARTERS.map(|step| 2 * block + step);
-        let ranges = quarters.map(|quarter| self.range(level, quarter));
+        let ranges = quarters.map(|quarter| self.range(level, quarter).map(|y| y - self.middle.y));
         let corner = |block: IVec2| -> Vec2 {
             ((block << level).min(self.cells).as_vec2() - 0.5 * self.cells.as_vec2()) * self.cell_size
         };

@@ -11,8 +11,8 @@ impl Shape {
     /// The shape, stretched about its origin by a factor along each of its axes.
     ///
     /// A mesh's [decomposition](crate::TriangleMesh::decomposition) is computed once, and its hulls are scaled with it.
-    /// Vertices and heights are copied, so share the result among the colliders of one size. In a compound, a box that the scale
-    /// shears becomes a hull.
+    /// All its scales share its triangles, also on a GPU. A heightfield's heights are copied. In a compound, a box that the
+    /// scale shears becomes a hull.
     ///
     /// ```
     /// use tumble3d::Shape;

@@ -5,7 +5,7 @@
 
 use super::kind::HOLE;
 use super::{Heightfield, Shape, TriangleMesh};
-use crate::geometry::{Bounds, bvh::Probe};
+use crate::geometry::{Bounds, bvh::Probe, probes::Scaled};
 use crate::{Error, Material, Result};
 use glam::Vec3;
 
@@ -71,7 +71,7 @@ impl<'a> Surface<'a> {
     pub fn middle(self) -> Vec3 {
         match self {
             Self::Heightfield(field) => field.grid.middle,
-            Self::Mesh(mesh) => mesh.data.middle,
+            Self::Mesh(mesh) => mesh.data.middle(),
         }
     }
 
@@ -86,7 +86,10 @@ impl<'a> Surface<'a> {
     pub fn search(self, low: Vec3, high: Vec3, found: &mut impl FnMut(u32)) {
         match self {
             Self::Heightfield(field) => field.search(low, high, found),
-            Self::Mesh(mesh) => mesh.data.tree.query(&Bounds { low, collider: 0, high, next: 0 }, found),
+            Self::Mesh(mesh) => {
+                let (low, high) = (low / mesh.data.scale, high / mesh.data.scale);
+                mesh.soup().tree.query(&Bounds { low, collider: 0, high, next: 0 }, found)
+            }
         }
     }
 
@@ -94,7 +97,7 @@ impl<'a> Surface<'a> {
     pub fn probe(self, probe: &impl Probe, limit: &mut f32, found: &mut impl FnMut(u32, &mut f32)) {
         match self {
             Self::Heightfield(field) => field.probe(probe, limit, found),
-            Self::Mesh(mesh) => mesh.data.tree.probe(probe, limit, found),
+            Self::Mesh(mesh) => mesh.soup().tree.probe(&Scaled(probe, mesh.data.scale), limit, found),
         }
     }
 
@@ -104,7 +107,7 @@ impl<'a> Surface<'a> {
         match self {
             Self::Heightfield(field) => field.corners(part),
             Self::Mesh(mesh) => {
-                let [a, b, c] = mesh.data.parts[part as usize].corners;
+                let [a, b, c] = mesh.soup().parts[part as usize].corners;
                 [mesh.data.point(a), mesh.data.point(b), mesh.data.point(c)]
             }
         }
@@ -122,7 +125,7 @@ impl<'a> Surface<'a> {
     pub fn triangle(self, part: u32) -> u32 {
         match self {
             Self::Heightfield(_) => part,
-            Self::Mesh(mesh) => mesh.data.parts[part as usize].triangle,
+            Self::Mesh(mesh) => mesh.soup().parts[part as usize].triangle,
         }
     }
 

@@ -65,8 +65,13 @@ impl<'a> Reader<'a> {
 
     /// Reads a named section's name, if that section comes next.
     pub fn has_section(&mut self, name: &str) -> bool {
+        self.has_marker(name.to_owned())
+    }
+
+    /// Reads a marker of format version 2, if it comes next.
+    pub fn has_marker<T: Stored + PartialEq>(&mut self, marker: T) -> bool {
         let start = self.rest;
-        let is_next = self.version >= 2 && self.get::<String>().is_ok_and(|next| next == name);
+        let is_next = self.version >= 2 && self.get::<T>().is_ok_and(|next| next == marker);
         self.rest = if is_next { self.rest } else { start };
         is_next
     }

@@ -18,7 +18,7 @@ stored!(enum Watch, "a kind of watch" { 0 => Nothing, 1 => Bodies(bodies), 2 => 
 stored!(BodyDesc {
     kind, position, rotation, mass, gravity_scale, linear_damping, angular_damping, locked_axes, can_sleep, user_data,
     colliders, wheels,
-} without { linear_velocity: Vec3::ZERO, angular_velocity: Vec3::ZERO, min_substeps: 0, enabled: true });
+} without { residual: Vec3::ZERO, linear_velocity: Vec3::ZERO, angular_velocity: Vec3::ZERO, min_substeps: 0, enabled: true });
 stored!(enum BodyKind, "a kind of body" { 0 => Static, 1 => Kinematic, 2 => Dynamic });
 stored!(enum Mass, "a source of mass" { 0 => FromDensity, 1 => Total(mass), 2 => Given(properties) });
 stored!(MassProperties { mass, center, inertia });

@@ -11,7 +11,7 @@ const CUBOID: u8 = 2;
 const CYLINDER: u8 = 3;
 const CONE: u8 = 4;
 const PLANE: u8 = 5;
-/// Shapes with tags from here to `PAINTED` have shared data, and so get a number.
+/// Shapes with tags from here on, except `REPEAT`, have shared data, and so get a number.
 const HULL: u8 = 6;
 const HEIGHTFIELD: u8 = 7;
 const MESH: u8 = 8;
@@ -19,6 +19,7 @@ const COMPOUND: u8 = 9;
 /// A heightfield or a mesh with holes or materials ("paint"). Several of these may share one plain shape.
 const PAINTED: u8 = 10;
 const REPEAT: u8 = 11;
+const SCALED_MESH: u8 = 12;
 
 /// The deepest nesting: a compound, a painted mesh, its plain mesh, that mesh's original, its decomposition, and a hull.
 const MAX_DEPTH: u32 = 6;
@@ -30,6 +31,10 @@ stored!(Paint { palette, marks });
 fn identity(shape: &Shape) -> Option<[usize; 2]> {
     match shape {
         Shape::Compound(compound) => Some([compound.parts().as_ptr().addr(), 0]),
+        // Meshes that share their triangles may each have their own decomposition.
+        Shape::Mesh(mesh) if mesh.original().is_some() || mesh.known_decomposition().is_some() => {
+            Some([Arc::as_ptr(&mesh.data).addr(), paint_of(shape).map_or(0, |paint| std::ptr::from_ref(paint).addr())])
+        }
         _ => crate::state::geometry::identity(shape).map(|[data, paint]| [data, paint_of(shape).map_or(0, |_| paint)]),
     }
 }
@@ -68,7 +73,7 @@ impl Stored for Shape {
         require(reader.depth <= MAX_DEPTH, "the depth of a shape in others", reader.depth, "at most 6")?;
         let tag = reader.get()?;
         let shape = get_tagged(tag, reader)?;
-        reader.shapes.extend((HULL..REPEAT).contains(&tag).then(|| shape.clone()));
+        reader.shapes.extend((tag >= HULL && tag != REPEAT).then(|| shape.clone()));
         reader.depth -= 1;
         Ok(shape)
     }
@@ -93,9 +98,14 @@ fn put_plain(shape: &Shape, writer: &mut Writer) {
             writer.slice(field.heights());
         }
         Shape::Mesh(ref mesh) => {
-            writer.put(&MESH);
-            writer.slice(mesh.vertices());
-            writer.slice(mesh.triangles());
+            if mesh.is_scaled() {
+                writer.version = 2;
+                writer.put(&(SCALED_MESH, Shape::Mesh(mesh.unscaled()), mesh.data.scale));
+            } else {
+                writer.put(&MESH);
+                writer.slice(mesh.vertices());
+                writer.slice(mesh.triangles());
+            }
             // A decomposition takes seconds to compute, and another release may produce a different one.
             let Some((original, linear)) = mesh.original() else {
                 return writer.put(&mesh.known_decomposition().map(Shape::Compound));
@@ -120,7 +130,13 @@ fn get_tagged(tag: u8, reader: &mut Reader<'_>) -> Result<Shape> {
         PLANE => Shape::Plane,
         HULL => Hull::from_surface(reader.get()?, reader.get()?, reader.get()?)?.into(),
         HEIGHTFIELD => Shape::heightfield(reader.get()?, reader.get::<[f32; 2]>()?, reader.get::<Vec<f32>>()?)?,
-        MESH => get_mesh(reader)?.into(),
+        MESH => {
+            with_decomposition(TriangleMesh::new(reader.get::<Vec<glam::Vec3>>()?, reader.get::<Vec<_>>()?)?, reader)?
+        }
+        SCALED_MESH if reader.version >= 2 => match reader.get()? {
+            Shape::Mesh(unscaled) => with_decomposition(unscaled.at_scale(reader.get()?)?, reader)?,
+            _ => return Err(Error::invalid("what a mesh is scaled from", "another shape", "a mesh")),
+        },
         COMPOUND => {
             let parts: Vec<Part> = reader.get()?;
             let is_flat = !parts.iter().any(|part| matches!(part.shape, Shape::Compound(_)));
@@ -141,8 +157,7 @@ fn get_tagged(tag: u8, reader: &mut Reader<'_>) -> Result<Shape> {
     })
 }
 
-fn get_mesh(reader: &mut Reader<'_>) -> Result<TriangleMesh> {
-    let mesh = TriangleMesh::new(reader.get::<Vec<glam::Vec3>>()?, reader.get::<Vec<_>>()?)?;
+fn with_decomposition(mesh: TriangleMesh, reader: &mut Reader<'_>) -> Result<Shape> {
     match reader.get()? {
         None => {}
         Some(Shape::Compound(hulls)) if hulls.parts().iter().all(|part| matches!(part.shape, Shape::Hull(_))) => {
@@ -151,5 +166,5 @@ fn get_mesh(reader: &mut Reader<'_>) -> Result<TriangleMesh> {
         Some(Shape::Mesh(original)) if reader.version >= 2 => mesh.decompose_as(&original, reader.get()?),
         Some(_) => return Err(Error::invalid("a mesh's decomposition", "another shape", "a compound of hulls")),
     }
-    Ok(mesh)
+    Ok(mesh.into())
 }

@@ -1,8 +1,8 @@
 //! The body records, each kept in its own array. A `Vec3` is always followed by one scalar, to match WGSL's alignment.
 
 use super::{ASLEEP, HAS_JOINT, MIN_INERTIA_RATIO};
+use crate::Fault;
 use crate::wgsl::{constants, record};
-use crate::{BodyState, Fault, JointFrame};
 use glam::{BVec3, Mat3, Mat3A, Quat, Vec3, Vec3A};
 
 constants! {
@@ -11,7 +11,7 @@ constants! {
     STATIC: u32 = 1;
     KINEMATIC: u32 = 2;
     DYNAMIC: u32 = 3;
-    /// A kinematic body has reached its target within this fraction of its coordinates, or rad: a few `f32` roundings.
+    /// A kinematic body has reached its target within this length or angle, m or rad: a few `f32` roundings of one.
     ON_TARGET: f32 = 5e-7;
     /// The largest rotation in one slice of the gyroscopic integration, rad. It makes each slice's iteration converge.
     GYRO_SLICE: f32 = 0.25;
@@ -36,26 +36,15 @@ constants! {
     SERIES_RANGE: f32 = 0.0625;
     /// The most halvings of a rotation angle. They bring any step's rotation within `SERIES_RANGE`.
     MAX_DOUBLINGS: u32 = 32;
-    /// The unit of `Pose::lost_turn`, rad. A signed byte of these holds two roundings of a quaternion.
-    LOST_TURN_UNIT: f32 = 2e-9;
     /// Speeds under this, m/s or rad/s, are flushed to zero before they become subnormal, which is slow on many CPUs.
     MIN_SPEED: f32 = 1e-15;
 }
 
 record! {
-    /// A body's origin and orientation.
-    Pose {
-        position: Vec3,
-        /// The rotation that rounding has dropped so far, as a signed byte of `LOST_TURN_UNIT`s per axis. Without it, a
-        /// resting body can spin too slowly to change its quaternion, and so never stop rolling.
-        lost_turn: u32,
-        rotation: Quat,
-    }
-
     /// The velocity of a body's centre of mass, and its sleep state.
     Velocity {
         linear: Vec3,
-        /// The time at rest, s. It is zero if the body cannot stay in one spot, and `TINY` if it may but is not at rest. A
+        /// The time at rest, s. It is zero if the body cannot stay in one spot, and `TINY` if it may but is not at rest. See also `SLEEP_NOW`. A
         /// disabled body holds its negated fault code here: see `fault_cause`.
         sleep_timer: f32,
         angular: Vec3,
@@ -148,22 +137,6 @@ impl Velocity {
 
     pub fn is_still(&self) -> bool {
         self.linear == Vec3::ZERO && self.angular == Vec3::ZERO
-    }
-}
-
-impl Pose {
-    pub const IDENTITY: Self = Self { position: Vec3::ZERO, lost_turn: 0, rotation: Quat::IDENTITY };
-
-    /// Transforms a frame from body space to world space.
-    pub fn place(&self, frame: JointFrame) -> JointFrame {
-        let position = self.position + self.rotation * frame.position;
-        JointFrame { position, rotation: self.rotation * frame.rotation }
-    }
-
-    pub fn with(&self, velocity: &Velocity) -> BodyState {
-        let (linear_velocity, angular_velocity) = (velocity.linear, velocity.angular);
-        let (asleep, fault) = (velocity.island().is_some(), velocity.fault());
-        BodyState { position: self.position, rotation: self.rotation, linear_velocity, angular_velocity, asleep, fault }
     }
 }
 

@@ -1,6 +1,7 @@
 //! The collider record, its flags and its swept bounds.
 
-use super::{Bounds, CUBOID, DYNAMIC, HUGE, HYSTERESIS, KINEMATIC, LINEAR_SLOP, Pose, ROD_RATIO, Velocity, has_volume};
+use super::{Bounds, CUBOID, DYNAMIC, HALF_ULP, HUGE, HYSTERESIS, KINEMATIC, LINEAR_SLOP, Pose, ROD_RATIO, Velocity};
+use super::{has_volume, two_sum};
 use crate::Material;
 use crate::wgsl::{constants, record};
 use glam::{Mat3A, Quat, Vec3, Vec3A};
@@ -83,19 +84,29 @@ pub fn pack_direction(direction: Vec3) -> u32 {
 }
 
 impl Collider {
-    /// The swept AABB over one step. Two overlap whenever their colliders may come close enough to have a manifold.
+    /// The AABB of a collider that stands still.
     #[inline]
-    pub fn swept_bounds(&self, slot: u32, pose: &Pose, velocity: &Velocity, time_step: f32) -> Bounds {
+    pub fn bounds(&self, slot: u32, pose: &Pose) -> Bounds {
+        self.swept_bounds(slot, pose, &Velocity::ZERO, 0.0, 0.0)
+    }
+
+    /// The swept AABB over one step, grown by `pad` and rounded outwards. Two overlap whenever their colliders may come
+    /// close enough to have a manifold.
+    #[inline]
+    pub fn swept_bounds(&self, slot: u32, pose: &Pose, velocity: &Velocity, time_step: f32, pad: f32) -> Bounds {
         let axes = Mat3A::from_quat(pose.rotation * self.rotation);
         // `Quat * Vec3` would load `body` as a fourth lane, and multiplying that subnormal is very slow on Intel's CPUs.
         let offset =
             if self.position == Vec3::ZERO { Vec3::ZERO } else { Mat3A::from_quat(pose.rotation) * self.position };
-        let middle = Vec3A::from(pose.position + offset);
+        let [middle, residual] = two_sum(Vec3A::from(pose.position), offset.into(), pose.residual.into());
         // Rotation moves no point further than the diameter of its circle.
         let swing = self.swing * (velocity.angular.length() * time_step).min(2.0);
-        let extent = axes.abs() * Vec3A::from(self.half) + (self.radius + 0.5 * HYSTERESIS * self.margin + swing);
+        let extent =
+            axes.abs() * Vec3A::from(self.half) + (self.radius + 0.5 * HYSTERESIS * self.margin + (swing + pad));
+        let extent = extent + middle.abs() * HALF_ULP;
         let travel = Vec3A::from(velocity.linear) * time_step;
-        let (low, high) = (middle - extent + travel.min(Vec3A::ZERO), middle + extent + travel.max(Vec3A::ZERO));
+        let low = middle + (residual - extent + travel.min(Vec3A::ZERO));
+        let high = middle + (residual + extent + travel.max(Vec3A::ZERO));
         Bounds { low: low.into(), collider: slot, high: high.into(), next: 0 }
     }
 
@@ -147,6 +158,11 @@ impl Collider {
         own.map_or((self.friction, self.restitution, self.rules, self.rolling_resistance), |own| {
             (own.friction, own.restitution, own.rules(), own.rolling_resistance)
         })
+    }
+
+    /// Its revision after a change that ends no contact.
+    pub fn edited_revision(&self) -> u32 {
+        self.revision / EDITS * EDITS + self.revision.wrapping_add(1) % EDITS
     }
 
     /// Whether this is the same collider that had `revision`: possibly edited, but not replaced.

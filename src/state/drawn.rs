@@ -19,7 +19,7 @@ constants! {
 #[derive(Debug, Clone, Copy, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub struct BodyPose {
-    /// The body's origin.
+    /// The body's origin, from the [render origin](crate::World::set_render_origin).
     pub position: Vec3,
     /// [`LIVE`](Self::LIVE), [`DYNAMIC`](Self::DYNAMIC), [`KINEMATIC`](Self::KINEMATIC), [`ASLEEP`](Self::ASLEEP) and
     /// [`DISABLED`](Self::DISABLED). More bits may come.
@@ -59,11 +59,11 @@ impl BodyPose {
 }
 
 /// Fills in the pose of every slot. The GPU version is `shaders/runtime/publish.wgsl`.
-pub fn publish(model: &Model, motion: &Motion, steps: u64, poses: &mut Vec<BodyPose>) {
+pub fn publish(model: &Model, motion: &Motion, (steps, origin): (u64, &Pose), poses: &mut Vec<BodyPose>) {
     poses.clear();
     let slots = model.bodies.iter().zip(&motion.velocities).zip(motion.poses.iter().zip(&motion.previous));
     poses.extend(slots.map(|((body, velocity), (now, before))| BodyPose {
-        position: now.position,
+        position: now.offset_from(origin),
         flags: match body.kind {
             FREE => 0,
             DYNAMIC if velocity.island().is_some() => BodyPose::LIVE | BodyPose::DYNAMIC | BodyPose::ASLEEP,
@@ -72,7 +72,7 @@ pub fn publish(model: &Model, motion: &Motion, steps: u64, poses: &mut Vec<BodyP
             _ => BodyPose::LIVE,
         } | if velocity.is_disabled() || body.disabled != 0 { BodyPose::DISABLED } else { 0 },
         rotation: now.rotation,
-        previous_position: before.position,
+        previous_position: before.offset_from(origin),
         step: steps as u32,
         previous_rotation: before.rotation,
     }));
@@ -256,6 +256,23 @@ impl Instances {
         if let Some(&moved) = list.colliders.get(index as usize) {
             self.locations[moved as usize] = Some((kind, index));
             list.mark_changed(index);
+        }
+    }
+
+    /// Removes an instance, and every reference to its geometry that it alone caused.
+    pub fn forget_geometry(&mut self, slot: u32) {
+        #[cfg(feature = "gpu")]
+        if let Some((kind, _)) = self.locations[slot as usize] {
+            self.lists[kind as usize].batches = Default::default();
+        }
+        self.remove(slot);
+    }
+
+    pub fn truncate(&mut self, slots: usize) {
+        crate::memory::cut(&mut self.locations, slots);
+        for list in &mut self.lists {
+            list.instances.shrink_to_fit();
+            list.colliders.shrink_to_fit();
         }
     }
 

@@ -1,14 +1,15 @@
 //! Edits to a body's motion. The back end that holds the state applies them, so the host need not read it back.
 
-use super::{Body, MAX_SPEED, MAX_SPIN, Motion, ON_TARGET, Pose, Spatial, Velocity, stamp};
-use crate::memory::fit_with;
+use super::{Body, MAX_SPEED, MAX_SPIN, Motion, ON_TARGET, Pose, SLEEP_NOW, Spatial, Velocity, stamp};
+use crate::memory::{cut, fit_with};
 use glam::{Quat, Vec3};
 
 /// An edit that changes anything wakes its body, but only `Position` and `Stop` re-enable a disabled one. The GPU
 /// version is `shaders/runtime/edits.wgsl`.
 #[derive(Debug, Clone, Copy)]
 pub enum Edit {
-    Position(Vec3),
+    /// A position and its residual. With none, a body that already has this position keeps its own.
+    Position(Vec3, Option<Vec3>),
     Rotation(Quat),
     LinearVelocity(Vec3),
     AngularVelocity(Vec3),
@@ -18,10 +19,18 @@ pub enum Edit {
     Stop,
     /// Wakes the body, and through it everything that it touches.
     Wake,
-    /// Sets the velocities that bring a kinematic body to this position and rotation in this time.
-    Aim(Vec3, Quat, f32),
+    /// Stops a body, and asks for its island to sleep after the next step.
+    Sleep,
+    /// Sets the velocities that bring a kinematic body to this pose in this time.
+    Aim(Pose, f32),
     Force(Push),
     Impulse(Push),
+}
+
+impl Edit {
+    pub fn teleport(pose: &Pose) -> [Self; 2] {
+        [Self::Position(pose.position, Some(pose.residual)), Self::Rotation(pose.rotation)]
+    }
 }
 
 /// A force and torque, or a linear and angular impulse.
@@ -37,7 +46,9 @@ pub struct Push {
 
 impl Push {
     fn torque(&self, pose: &Pose) -> Vec3 {
-        let arm = self.point.map_or(Vec3::ZERO, |point| point - pose.position - pose.rotation * self.body.center);
+        let arm = self
+            .point
+            .map_or(Vec3::ZERO, |point| pose.span_to(pose.rotation * self.body.center, &Pose::IDENTITY, point));
         self.angular + arm.cross(self.linear)
     }
 }
@@ -52,6 +63,15 @@ impl Motion {
             fit_with(&mut self.sleep_tests, slots, bytemuck::Zeroable::zeroed());
             fit_with(&mut self.forces, slots, Spatial::ZERO);
         }
+    }
+
+    pub fn truncate(&mut self, slots: usize) {
+        let Self { poses, previous, velocities, forces, sleep_tests, caches: _, steps: _ } = self;
+        cut(poses, slots);
+        cut(previous, slots);
+        cut(velocities, slots);
+        cut(forces, slots);
+        cut(sleep_tests, slots);
     }
 
     /// Adds the external forces that a user's shader wrote, skipping any that are out of range.
@@ -73,11 +93,21 @@ impl Motion {
         let slot = slot as usize;
         self.grow(slot + 1);
         let (pose, velocity, force) = (&mut self.poses[slot], &mut self.velocities[slot], &mut self.forces[slot]);
-        let before = (pose.position, pose.rotation, *velocity, *force);
+        let before = (pose.position, pose.residual, pose.rotation, *velocity, *force);
         let is_disabled = velocity.is_disabled();
         match *edit {
             Edit::Force(_) | Edit::Impulse(_) | Edit::Aim(..) if is_disabled => {}
-            Edit::Position(position) => (pose.position, self.previous[slot].position) = (position, position),
+            Edit::Position(position, residual) => {
+                let residual = residual.unwrap_or(if position == pose.position { pose.residual } else { Vec3::ZERO });
+                (pose.position, pose.residual) = (position, residual);
+                (self.previous[slot].position, self.previous[slot].residual) = (position, residual);
+            }
+            Edit::Sleep => {
+                if !is_disabled && velocity.island().is_none() {
+                    *velocity = Velocity { sleep_timer: SLEEP_NOW, rest: stamp(self.steps), ..Velocity::ZERO };
+                    *force = Spatial::ZERO;
+                }
+            }
             Edit::Rotation(rotation) => {
                 (pose.rotation, pose.lost_turn, self.previous[slot].rotation) = (rotation, 0, rotation)
             }
@@ -86,11 +116,15 @@ impl Motion {
             Edit::Restrict(linear, angular) => {
                 (velocity.linear, velocity.angular) = (velocity.linear * linear, velocity.angular * angular);
             }
-            Edit::Stop => (*velocity, *force, self.previous[slot]) = (Velocity::ZERO, Spatial::ZERO, *pose),
+            Edit::Stop => {
+                (*velocity, *force, self.previous[slot]) = (Velocity::ZERO, Spatial::ZERO, *pose);
+                self.sleep_tests[slot] = bytemuck::Zeroable::zeroed();
+            }
             Edit::Wake => {}
-            Edit::Aim(position, rotation, time) => {
-                let (offset, delta) = (position - pose.position, rotation * pose.rotation.conjugate());
-                let offset = Vec3::select(offset.abs().cmpgt(position.abs() * ON_TARGET), offset, Vec3::ZERO);
+            Edit::Aim(target, time) => {
+                let (offset, delta) = (target.offset_from(pose), target.rotation * pose.rotation.conjugate());
+                let tolerance = target.position.abs().min(Vec3::ONE) * ON_TARGET;
+                let offset = Vec3::select(offset.abs().cmpgt(tolerance), offset, Vec3::ZERO);
                 let sine = delta.xyz().length();
                 let angle = if sine > ON_TARGET { 2.0 * sine.atan2(delta.w.abs()) / sine } else { 0.0 };
                 velocity.linear = limit(offset / time, MAX_SPEED);
@@ -109,9 +143,10 @@ impl Motion {
         }
         let wakes = match edit {
             Edit::Stop => true,
-            _ if is_disabled => matches!(edit, Edit::Position(_)),
+            _ if is_disabled => matches!(edit, Edit::Position(..)),
             Edit::Wake => true,
-            _ => before != (pose.position, pose.rotation, *velocity, *force),
+            Edit::Sleep => false,
+            _ => before != (pose.position, pose.residual, pose.rotation, *velocity, *force),
         };
         if wakes {
             (velocity.sleep_timer, velocity.rest) = (0.0, stamp(self.steps));

@@ -35,6 +35,10 @@ impl EditLog {
         LogMark { entries: self.start.entries + self.slots.len() as u64, ..self.start }
     }
 
+    pub fn is_marked(&self) -> bool {
+        self.is_marked.load(Relaxed)
+    }
+
     pub fn has(&self, mark: LogMark) -> bool {
         mark.log == self.start.log
     }

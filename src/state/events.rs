@@ -16,8 +16,9 @@ constants! {
     BODY_FAILED: u32 = 32;
     /// Event flag: one step of a hit. Its `threshold` is the least speed that makes an event.
     HIT: u32 = 64;
-    /// Event flag: a body was awake. `a` is its slot, and `b` says whether it has fallen asleep.
+    /// Event flag: a body was awake. `a` is its slot. With the second flag, it has fallen asleep.
     MOVED_BODY: u32 = 128;
+    FELL_ASLEEP: u32 = 256;
 }
 
 record! {
@@ -61,15 +62,18 @@ impl RawEvent {
         Self { a: body, b: cause, flags: BODY_FAILED, ..Self::zeroed() }
     }
 
-    pub fn of_move(body: u32, &Pose { position, rotation, .. }: &Pose, is_asleep: bool) -> Self {
-        let (normal, impulse) = (rotation.xyz(), rotation.w);
-        Self { point: position, a: body, normal, b: is_asleep.into(), impulse, flags: MOVED_BODY, ..Self::zeroed() }
+    pub fn of_move(body: u32, &Pose { position, rotation, residual, .. }: &Pose, is_asleep: bool) -> Self {
+        let (normal, impulse, flags) = (rotation.xyz(), rotation.w, MOVED_BODY + FELL_ASLEEP * u32::from(is_asleep));
+        let (b, threshold, speed) = (residual.x.to_bits(), residual.y, residual.z);
+        Self { point: position, a: body, normal, b, impulse, flags, threshold, speed }
     }
 
-    /// The body's slot, its position and rotation, and whether it is asleep, if this is a move.
-    pub fn as_move(&self) -> Option<(u32, Vec3, Quat, bool)> {
-        (self.flags == MOVED_BODY)
-            .then(|| (self.a, self.point, Quat::from_vec4(self.normal.extend(self.impulse)), self.b != 0))
+    /// The body's slot, its pose, and whether it is asleep, if this is a move.
+    pub fn as_move(&self) -> Option<(u32, Pose, bool)> {
+        let (position, rotation) = (self.point, Quat::from_vec4(self.normal.extend(self.impulse)));
+        let residual = Vec3::new(f32::from_bits(self.b), self.threshold, self.speed);
+        let pose = Pose { position, rotation, residual, ..Pose::IDENTITY };
+        (self.flags & MOVED_BODY != 0).then_some((self.a, pose, self.flags & FELL_ASLEEP != 0))
     }
 
     /// The disabled body's slot and the cause, if this is a fault.

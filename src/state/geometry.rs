@@ -6,18 +6,22 @@
 //! | Shape | First quad | Then |
 //! |---|---|---|
 //! | hull | vertices, faces, volume | each vertex; each face's plane, and its corners (a byte each) with their count |
-//! | heightfield | cells along X and Z, marks, palette | the cell size; the heights; a mark byte per triangle |
-//! | mesh | BVH, parts, vertices, palette | the BVH's nodes; each part's corners, mark, `beyond` and triangle index |
+//! | heightfield | cells along X and Z, marks, palette | the cell size and the middle height; the heights, not relative to that; a mark byte per triangle |
+//! | mesh | BVH, parts, vertices, palette | the scale; the BVH's nodes; each part's corners, mark, `beyond` and triangle index; the vertices |
+//! | scaled mesh | the same, as offsets into the unscaled mesh, modulo 2³² | the scale |
 //!
 //! A palette entry is a material's friction, restitution, rules and rolling resistance. Offset zero means absent.
 //!
 //! The buffer also holds `Model::table`, since the kernels that read that have no binding to spare.
 
 use crate::Shape;
-use bytemuck::{Pod, cast, cast_slice, cast_slice_mut};
-use glam::{UVec4, Vec4};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
+#[cfg(any(feature = "gpu", test))]
+use {
+    bytemuck::{Pod, cast, cast_slice, cast_slice_mut},
+    glam::UVec4,
+};
 
 /// The buffer's allocator, with a reference count for each shape.
 #[derive(Debug, Clone, Default)]
@@ -34,7 +38,6 @@ pub struct Geometry {
 #[derive(Debug, Clone)]
 pub struct Allocation {
     /// Holding the shape also stops another one from reusing its address, which is the key in `starts`. The table has none.
-    #[cfg_attr(not(feature = "gpu"), expect(dead_code))]
     pub shape: Option<Shape>,
     quads: u64,
     users: usize,
@@ -45,6 +48,7 @@ impl Geometry {
     pub fn acquire(&mut self, shape: &Shape, fresh: &mut Vec<u64>) -> u32 {
         let Some(identity) = identity(shape) else { return 0 };
         let start = self.starts.get(&identity).copied().unwrap_or_else(|| {
+            unscaled(shape).inspect(|unscaled| _ = self.acquire(unscaled, fresh));
             let start = self.allocate(Some(shape.clone()), sections(shape).iter().sum(), fresh);
             self.starts.insert(identity, start);
             start
@@ -82,7 +86,35 @@ impl Geometry {
         if stored.users == 0 {
             self.starts.remove(&identity);
             self.free(start);
+            unscaled(shape).inspect(|unscaled| self.release(unscaled));
         }
+    }
+
+    /// Releases a heightfield that is about to change. If it has no other user, its room is kept, and its offset returned.
+    pub fn lend(&mut self, shape: &Shape) -> Option<u64> {
+        let start = *self.starts.get(&identity(shape)?)?;
+        let Some(stored) = self.entries.get_mut(&start).filter(|stored| stored.users == 1) else {
+            self.release(shape);
+            return None;
+        };
+        stored.shape = None;
+        self.starts.remove(&identity(shape)?)
+    }
+
+    /// Puts the changed heightfield into the room that `lend` has kept.
+    pub fn give_back(&mut self, start: u64, shape: &Shape) -> u32 {
+        self.entries.entry(start).and_modify(|stored| stored.shape = Some(shape.clone()));
+        self.starts.extend(identity(shape).map(|identity| (identity, start)));
+        start as u32
+    }
+
+    /// The quads of a stored shape.
+    #[cfg(any(feature = "gpu", test))]
+    pub fn encode(&self, shape: &Shape) -> Vec<UVec4> {
+        let (Shape::Mesh(mesh), Some(unscaled)) = (shape, unscaled(shape)) else { return encode(shape) };
+        let [own, shared] = [shape, &unscaled].map(|it| identity(it).map_or(0, |it| self.starts[&it] as u32));
+        let header = offsets(&unscaled).wrapping_add(UVec4::splat(shared.wrapping_sub(own)));
+        vec![header, cast(mesh.data.scale.extend(0.0))]
     }
 
     fn free(&mut self, start: u64) {
@@ -106,12 +138,24 @@ pub fn identity(shape: &Shape) -> Option<[usize; 2]> {
     match shape {
         Shape::Hull(hull) => Some([Arc::as_ptr(&hull.0).addr(), 0]),
         Shape::Heightfield(field) => Some([Arc::as_ptr(&field.grid).addr(), Arc::as_ptr(&field.paint).addr()]),
-        Shape::Mesh(mesh) => Some([Arc::as_ptr(&mesh.data).addr(), Arc::as_ptr(&mesh.paint).addr()]),
+        Shape::Mesh(mesh) => {
+            let data =
+                if mesh.is_scaled() { Arc::as_ptr(&mesh.data).addr() } else { Arc::as_ptr(&mesh.data.soup).addr() };
+            Some([data, Arc::as_ptr(&mesh.paint).addr()])
+        }
         _ => None,
     }
 }
 
-/// The length of each section in quads, starting with the header quad.
+/// The mesh whose triangles a scaled one shares.
+fn unscaled(shape: &Shape) -> Option<Shape> {
+    match shape {
+        Shape::Mesh(mesh) if mesh.is_scaled() => Some(mesh.unscaled().into()),
+        _ => None,
+    }
+}
+
+/// The length of each section in quads, starting with the header.
 fn sections(shape: &Shape) -> [u64; 5] {
     let palette = shape.surface().map_or(0, |surface| surface.paint().palette.len());
     match shape {
@@ -119,19 +163,33 @@ fn sections(shape: &Shape) -> [u64; 5] {
         Shape::Heightfield(field) => {
             [1, 1, field.heights().len().div_ceil(4), field.paint.marks.len().div_ceil(16), palette]
         }
+        Shape::Mesh(mesh) if mesh.is_scaled() => [2, 0, 0, 0, 0],
         Shape::Mesh(mesh) => {
-            [1, 2 * mesh.data.tree.place_count(), 2 * mesh.data.parts.len(), mesh.vertices().len(), palette]
+            [2, 2 * mesh.soup().tree.place_count(), 2 * mesh.soup().parts.len(), mesh.vertices().len(), palette]
         }
         _ => [0; 5],
     }
     .map(|quads| quads as u64)
 }
 
-#[cfg_attr(not(any(feature = "gpu", test)), expect(dead_code))]
-pub fn encode(shape: &Shape) -> Vec<UVec4> {
+/// The offsets of the sections after the header.
+#[cfg(any(feature = "gpu", test))]
+fn offsets(shape: &Shape) -> UVec4 {
     let sections = sections(shape);
-    let start = |i: usize| if sections[i] == 0 { 0 } else { sections[..i].iter().sum::<u64>() as u32 };
-    let mut quads = Vec::with_capacity(sections.iter().sum::<u64>() as usize);
+    [1, 2, 3, 4].map(|i| if sections[i] == 0 { 0 } else { sections[..i].iter().sum::<u64>() as u32 }).into()
+}
+
+/// The quads of a heightfield that depend on these samples, in two runs, each with its offset.
+#[cfg(any(feature = "gpu", test))]
+pub fn encode_heights(field: &crate::Heightfield, samples: std::ops::Range<usize>) -> [(u64, Vec<UVec4>); 2] {
+    let (first, end, mut quads) = (samples.start / 4, samples.end.next_multiple_of(4), Vec::new());
+    append(&mut quads, &field.heights()[4 * first..end.min(field.heights().len())]);
+    [(1, vec![cast(field.grid.cell_size.extend(field.grid.middle.y).extend(0.0))]), (2 + first as u64, quads)]
+}
+
+#[cfg(any(feature = "gpu", test))]
+fn encode(shape: &Shape) -> Vec<UVec4> {
+    let (offsets, mut quads) = (offsets(shape), Vec::with_capacity(sections(shape).iter().sum::<u64>() as usize));
     match shape {
         Shape::Hull(hull) => {
             quads.push(UVec4::new(hull.0.points.len() as u32, hull.0.faces.len() as u32, hull.volume().to_bits(), 0));
@@ -142,15 +200,14 @@ pub fn encode(shape: &Shape) -> Vec<UVec4> {
             }
         }
         Shape::Heightfield(field) => {
-            let (cells, size) = (field.grid.cells.as_uvec2(), field.grid.cell_size);
-            quads.extend([UVec4::new(cells.x, cells.y, start(3), start(4)), cast(Vec4::new(size.x, size.y, 0.0, 0.0))]);
-            append(&mut quads, &field.heights().iter().map(|y| y - field.grid.middle.y).collect::<Vec<_>>());
+            quads.push(field.grid.cells.as_uvec2().extend(offsets.z).extend(offsets.w));
+            quads.extend(encode_heights(field, 0..field.heights().len()).into_iter().flat_map(|(_, quads)| quads));
             append(&mut quads, &field.paint.marks);
         }
         Shape::Mesh(mesh) => {
-            quads.push(UVec4::new(start(1), start(2), start(3), start(4)));
-            append(&mut quads, &mesh.data.tree.places());
-            for part in &mesh.data.parts {
+            quads.extend([offsets, cast(glam::Vec4::ONE)]);
+            append(&mut quads, &mesh.soup().tree.places());
+            for part in &mesh.soup().parts {
                 let ([a, b, c], [d, e, f]) = (part.corners, part.beyond);
                 quads.extend([UVec4::new(a, b, c, mesh.paint.mark(part.triangle)), UVec4::new(d, e, f, part.triangle)]);
             }
@@ -167,6 +224,7 @@ pub fn encode(shape: &Shape) -> Vec<UVec4> {
 }
 
 /// Appends the items' bytes, and pads the last quad with zeros.
+#[cfg(any(feature = "gpu", test))]
 pub fn append<T: Pod>(quads: &mut Vec<UVec4>, items: &[T]) {
     let (start, bytes): (_, &[u8]) = (quads.len(), cast_slice(items));
     quads.resize(start + bytes.len().div_ceil(size_of::<UVec4>()), UVec4::ZERO);

@@ -12,6 +12,7 @@ mod events;
 pub mod geometry;
 mod model;
 mod narrow_phase;
+mod pose;
 mod refinement;
 mod sleep;
 pub mod slots;
@@ -28,7 +29,8 @@ pub use edit::{Edit, Push, limit};
 pub use edit_log::{EditLog, LogMark};
 pub use model::{Changes, FeatureCounts, Model};
 pub use {
-    body::*, ccd::*, collider::*, constraints::*, events::*, narrow_phase::*, refinement::*, sleep::*, volume::*,
+    body::*, ccd::*, collider::*, constraints::*, events::*, narrow_phase::*, pose::*, refinement::*, sleep::*,
+    volume::*,
 };
 
 /// The WGSL declarations of the constants re-exported here, except those that belong to one kind of constraint.
@@ -37,7 +39,7 @@ pub fn constants_wgsl() -> String {
     let general = [crate::constants::wgsl, crate::fault::wgsl, crate::limits::wgsl, crate::material::wgsl];
     let shapes = [crate::shape::kind::wgsl, classes_wgsl];
     let own = [body::wgsl, ccd::wgsl, collider::wgsl, row::wgsl, events::wgsl, narrow_phase::wgsl, volume::wgsl];
-    let rest = [refinement::wgsl, sleep::wgsl, drawn::wgsl];
+    let rest = [pose::wgsl, refinement::wgsl, sleep::wgsl, drawn::wgsl];
     general.iter().chain(&shapes).chain(&own).chain(&rest).map(|declare| declare()).collect()
 }
 

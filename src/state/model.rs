@@ -87,6 +87,8 @@ pub struct Changes {
     pub path_nodes: Option<u32>,
     /// The offsets of newly stored shapes. Some may have been released since.
     pub geometry: Vec<u64>,
+    /// Runs of samples that have changed, each with the offset of its heightfield.
+    pub heights: Vec<(u64, std::ops::Range<usize>)>,
     /// Nodes of the static BVH, in any order.
     pub statics: Vec<u32>,
     pub moving: bool,
@@ -185,6 +187,7 @@ impl Changes {
         let constraints = self.constraints.values_mut().chain(self.inputs.values_mut());
         constraints.chain([&mut self.bodies, &mut self.colliders, &mut self.statics]).for_each(Vec::clear);
         self.geometry.clear();
+        self.heights.clear();
         self.path_nodes = None;
         [self.members, self.articulations, self.moving, self.ignored] = [false; 4];
     }
@@ -263,7 +266,7 @@ impl Dimensions {
                 Self { outer, ..boxed(HULL, half, 0.0, inner) }
             }
             Shape::Heightfield(ref field) => boxed(HEIGHTFIELD, field.grid.half, 0.0, 0.0),
-            Shape::Mesh(ref mesh) => boxed(MESH, mesh.data.half, 0.0, 0.0),
+            Shape::Mesh(ref mesh) => boxed(MESH, mesh.half(), 0.0, 0.0),
             // A piece is never a compound.
             Shape::Plane | Shape::Compound(_) => boxed(PLANE, Vec3::splat(PLANE_REACH), 0.0, 0.0),
         }
@@ -323,10 +326,12 @@ impl Collider {
 
     /// A static collider's AABB. An axis-aligned plane's AABB is clipped to its surface.
     pub fn static_bounds(&self, slot: u32, pose: &Pose) -> Bounds {
-        let mut bounds = self.swept_bounds(slot, pose, &Velocity::ZERO, 0.0);
+        let mut bounds = self.bounds(slot, pose);
         let normal = pose.rotation * self.rotation * Vec3::Y;
         if self.shape == PLANE && normal.cmpeq(Vec3::ZERO).bitmask().count_ones() == 2 {
-            let surface = pose.position + pose.rotation * self.position + normal * (0.5 * HYSTERESIS * MARGIN);
+            let middle = pose.shifted(pose.rotation * self.position);
+            let surface =
+                middle.shifted(normal * (0.5 * HYSTERESIS * MARGIN + middle.position.abs() * HALF_ULP)).position;
             bounds.high = Vec3::select(normal.cmpgt(Vec3::ZERO), surface, bounds.high);
             bounds.low = Vec3::select(normal.cmplt(Vec3::ZERO), surface, bounds.low);
         }

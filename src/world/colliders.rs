@@ -118,7 +118,7 @@ impl World {
             .collect())
     }
 
-    fn index_of(&self, collider: ColliderHandle) -> Result<usize> {
+    pub(super) fn index_of(&self, collider: ColliderHandle) -> Result<usize> {
         let entry = self.registry.get(collider.body).ok();
         entry.and_then(|it| it.ids.index_of(collider.id, it.desc.colliders.len())).ok_or(Error::StaleCollider(collider))
     }

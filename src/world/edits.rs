@@ -3,9 +3,9 @@
 use super::World;
 use super::colliders::ColliderIds;
 use super::registry::{Checked, Entry};
-use crate::state::{Edit, Model, NONE, Push, STATIC, Volume};
+use crate::state::{Edit, Model, NONE, Pose, Push, STATIC, Volume};
 use crate::{BodyDesc, BodyHandle, BodyKind, Error, LockedAxes, Mass, Result, limits};
-use glam::{Quat, Vec3};
+use glam::{DVec3, Quat, Vec3};
 
 /// # Adding, changing and removing bodies
 impl World {
@@ -22,11 +22,11 @@ impl World {
     }
 
     fn insert(&mut self, body: Checked) -> BodyHandle {
-        let BodyDesc { position, rotation, linear_velocity, angular_velocity, .. } = body.desc;
+        let (pose, BodyDesc { linear_velocity, angular_velocity, .. }) = (Pose::from(&body.desc), &body.desc);
+        let (linear_velocity, angular_velocity) = (*linear_velocity, *angular_velocity);
         let handle = self.registry.insert(body);
         self.watched = None;
-        self.engine.edit(handle.slot, Edit::Position(position));
-        self.engine.edit(handle.slot, Edit::Rotation(rotation));
+        Edit::teleport(&pose).into_iter().for_each(|edit| self.engine.edit(handle.slot, edit));
         self.engine.edit(handle.slot, Edit::Wake);
         // A free slot's velocities are zero already.
         if linear_velocity != Vec3::ZERO || angular_velocity != Vec3::ZERO {
@@ -55,13 +55,25 @@ impl World {
     /// This also re-enables a body that a [`Fault`](crate::Fault) has disabled.
     #[doc(alias("teleport", "set_translation"))]
     pub fn set_position(&mut self, body: BodyHandle, position: impl Into<Vec3>) -> Result<()> {
-        let position = position.into();
+        self.teleport(body, position.into(), None)
+    }
+
+    /// Like [`set_position`](Self::set_position), in full precision.
+    pub fn set_position_f64(&mut self, body: BodyHandle, position: impl Into<DVec3>) -> Result<()> {
+        let [position, residual] = crate::body::split(position.into());
+        self.teleport(body, position, Some(residual))
+    }
+
+    fn teleport(&mut self, body: BodyHandle, position: Vec3, residual: Option<Vec3>) -> Result<()> {
         limits::within("position", position, limits::MAX_COORDINATE).map_err(|error| error.for_body(body))?;
         if self.kind(body)? == BodyKind::Static {
-            self.edit_desc(body, |desc| desc.position = position)?;
+            self.edit_desc(body, |desc| {
+                desc.residual = residual.unwrap_or(if desc.position == position { desc.residual } else { Vec3::ZERO });
+                desc.position = position;
+            })?;
         }
         self.note_teleport(body);
-        self.engine.edit(body.slot, Edit::Position(position));
+        self.engine.edit(body.slot, Edit::Position(position, residual));
         Ok(())
     }
 
@@ -131,7 +143,9 @@ impl World {
             return self.edit_desc(body, |desc| desc.kind = kind);
         }
         let now = self.body(body)?;
-        self.edit_desc(body, |desc| (desc.kind, desc.position, desc.rotation) = (kind, now.position, now.rotation))?;
+        self.edit_desc(body, |desc| {
+            (desc.kind, desc.position, desc.residual, desc.rotation) = (kind, now.position, now.residual, now.rotation)
+        })?;
         self.engine.edit(body.slot, Edit::Stop);
         Ok(())
     }
@@ -188,6 +202,19 @@ impl World {
         self.registry.get(body)?;
         self.engine.edit(body.slot, Edit::Wake);
         Ok(())
+    }
+
+    /// Stops a dynamic body, and puts it to sleep where it is, at the end of the next step. That may be in mid-air.
+    ///
+    /// An island sleeps as a whole. So the body stays awake if it touches, or is jointed to, one that is neither at rest nor
+    /// put to sleep with it. So it does if it cannot sleep, overlaps something, or a later edit wakes it.
+    #[doc(alias("sleep", "deactivate"))]
+    pub fn put_to_sleep(&mut self, body: BodyHandle) -> Result<()> {
+        match self.kind(body)? {
+            BodyKind::Dynamic if !self.is_enabled(body)? => Ok(()),
+            BodyKind::Dynamic => Ok(self.engine.edit(body.slot, Edit::Sleep)),
+            kind => Err(Error::invalid("the kind of a body to put to sleep", format!("{kind:?}"), "Dynamic")),
+        }
     }
 
     /// Disables or enables collisions and sensor overlaps between two bodies, until either is removed.

@@ -40,8 +40,9 @@ impl World {
             return Err(Error::invalid("the steps to record", steps, allowed));
         }
         self.check_new_bodies()?;
+        stage_of(&mut self.stage, &self.backend)?;
         self.get_ready(steps)?;
-        let Self { backend, engine, registry, settings, poses, stage, .. } = self;
+        let Self { backend, engine, registry, settings, poses, stage, render_origin, .. } = self;
         let Registry { model, changes, instances, .. } = registry;
         let stage = stage_of(stage, backend)?;
         stage.access.check()?;
@@ -57,7 +58,7 @@ impl World {
                 } else {
                     add_steps(Vec::new())?
                 }
-                gpu.record(encoder, &recorded, &stage.buffers)
+                gpu.record(encoder, &recorded, &stage.buffers, render_origin)
             }
             Engine::Cpu(cpu) => {
                 if steps > 0 {
@@ -72,7 +73,7 @@ impl World {
                     }
                     changes.clear();
                 }
-                drawn::publish(model, &cpu.motion, cpu.steps(), poses);
+                drawn::publish(model, &cpu.motion, (cpu.steps(), render_origin), poses);
                 let wheels = model.constraints.wheels.iter().enumerate();
                 let wheels =
                     wheels.map(|(slot, wheel)| drawn::Instance::of_wheel(wheel, cpu.motion.caches.wheels.get(slot)));

@@ -85,11 +85,13 @@ impl Journal {
         let mut moves: Vec<_> = raw_events.iter().filter_map(RawEvent::as_move).collect();
         moves.sort_unstable_by_key(|&(slot, ..)| slot);
         let (first, (last_step, awake)) = (self.events.moves.len(), &self.awake);
-        self.events.moves.extend(moves.into_iter().filter_map(|(slot, position, rotation, fell_asleep)| {
-            let (body, user_data) = registry.body_during(slot, epoch)?;
-            let woke = last_step + 1 != step || awake.binary_search(&body).is_err();
-            Some(MoveEvent { step, body, user_data, position, rotation, woke, fell_asleep })
-        }));
+        self.events.moves.extend(moves.into_iter().filter_map(
+            |(slot, crate::state::Pose { position, residual, rotation, .. }, fell_asleep)| {
+                let (body, user_data) = registry.body_during(slot, epoch)?;
+                let woke = last_step + 1 != step || awake.binary_search(&body).is_err();
+                Some(MoveEvent { step, body, user_data, position, residual, rotation, woke, fell_asleep })
+            },
+        ));
         if self.events.moves.len() > first {
             self.awake =
                 (step, self.events.moves[first..].iter().filter(|it| !it.fell_asleep).map(|it| it.body).collect());

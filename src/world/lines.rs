@@ -2,7 +2,7 @@
 
 use super::World;
 use crate::Result;
-use crate::state::{Bounds, STATIC};
+use crate::state::{Bounds, Pose, STATIC};
 use bytemuck::{Pod, Zeroable};
 use glam::{BVec3, Vec3};
 
@@ -60,7 +60,7 @@ impl Overlays {
 #[derive(Debug, Clone, Copy, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub struct LineVertex {
-    /// The position in world space.
+    /// The position, from the [render origin](World::set_render_origin).
     pub position: Vec3,
     /// The colour in sRGB, and alpha.
     pub color: [u8; 4],
@@ -77,7 +77,8 @@ impl World {
         }
         let model = &self.registry.model;
         let manifolds = if overlays.contacts { self.manifolds_of(None, false)? } else { Vec::new() };
-        let mut line = |ends: [Vec3; 2], color| lines.push(ends.map(|position| LineVertex { position, color }));
+        let drawn = |point: Vec3| self.render_origin.span_to(Vec3::ZERO, &Pose::IDENTITY, point);
+        let mut line = |ends: [Vec3; 2], color| lines.push(ends.map(|end| LineVertex { position: drawn(end), color }));
         for joint in self.joints().take_while(|_| overlays.joints) {
             let (state, (first, second)) = (self.joint_state(joint)?, self.joint_bodies(joint)?);
             if state.is_broken || model.constraints.joints[joint.slot as usize].is_disabled() {
@@ -99,7 +100,7 @@ impl World {
             }
             for collider in model.colliders.iter().filter(|collider| overlays.bounds && collider.kind >= STATIC) {
                 let (pose, velocity) = (motion.pose(collider.body), &motion.velocities[collider.body as usize]);
-                let Bounds { low, high, .. } = collider.swept_bounds(0, pose, velocity, self.settings.time_step);
+                let Bounds { low, high, .. } = collider.swept_bounds(0, pose, velocity, self.settings.time_step, 0.0);
                 let corner = |i: u32| Vec3::select(BVec3::new(i & 1 > 0, i & 2 > 0, i & 4 > 0), high, low);
                 let color = if collider.kind == STATIC { STATIC_BOUNDS } else { MOVING_BOUNDS };
                 for (from, axis) in (0..8).flat_map(|i| [(i, 1), (i, 2), (i, 4)]).filter(|(i, axis)| i & axis == 0) {

@@ -11,6 +11,7 @@ mod embed;
 mod engine;
 mod events;
 mod geometries;
+mod heights;
 mod hits;
 #[cfg(feature = "gpu")]
 mod kernels;
@@ -28,6 +29,7 @@ mod recovery;
 mod registry;
 mod rules;
 mod seams;
+mod shrink;
 mod snapshot;
 mod statics;
 mod targets;
@@ -39,7 +41,7 @@ pub use lines::{LineVertex, Overlays};
 pub use read::{Contact, ContactPoint};
 
 use crate::handle::Origin;
-use crate::state::{Carried, Changes, drawn::BodyPose};
+use crate::state::{Carried, Changes, Pose, drawn::BodyPose};
 use crate::{Backend, BodyHandle, Error, Penalty, Result, Settings, Stats, Watch};
 use engine::Engine;
 use registry::Registry;
@@ -76,6 +78,7 @@ pub struct World {
     trees: queries::Trees,
     /// Kept only so that `poses` need not allocate.
     poses: Vec<BodyPose>,
+    render_origin: Pose,
     /// The renderer's buffers, created by the first call that needs them.
     #[cfg(feature = "gpu")]
     stage: Option<crate::gpu::RenderStage>,
@@ -104,6 +107,7 @@ impl World {
             watched: None,
             trees: Default::default(),
             poses: Vec::new(),
+            render_origin: Pose::IDENTITY,
             #[cfg(feature = "gpu")]
             stage: None,
             #[cfg(feature = "gpu")]
@@ -126,6 +130,7 @@ impl World {
             settings: self.settings,
             backup_interval: self.backup_interval,
             watch: self.watch.clone(),
+            render_origin: self.render_origin,
             ..Self::on(backend)
         };
         copy.start_from(carried);
@@ -218,6 +223,10 @@ impl World {
 
     /// Updates the step's host-side inputs after edits, and compiles the step's kernels.
     fn get_ready(&mut self, steps: u32) -> Result<()> {
+        if steps > 0 {
+            self.registry.sort_free_slots();
+            self.shrink_if_sparse()?;
+        }
         self.aim(steps);
         self.registry.update_statics();
         self.registry.update_structures();

@@ -20,7 +20,7 @@ impl World {
             let (pose, velocity) = (&mut motion.poses[slot as usize], &mut motion.velocities[slot as usize]);
             if velocity.island().is_none() && !velocity.is_disabled() {
                 let [shift, tilt, linear, angular] = [0, 1, 2, 3].map(|part| perturbation(slot, part, trial));
-                pose.position += shift * body.free_linear();
+                *pose = pose.shifted(shift * body.free_linear());
                 pose.rotation = Quat::from_scaled_axis(tilt * body.free_angular()) * pose.rotation;
                 velocity.linear *= 1.0 + linear;
                 velocity.angular *= 1.0 + angular;
@@ -74,13 +74,15 @@ mod tests {
             }
             let slot = body.slot as usize;
             let (pose, velocity) = (&mut after.motion.poses[slot], &mut after.motion.velocities[slot]);
-            let BodyState { position, rotation, linear_velocity: linear, angular_velocity: angular, .. } = state;
+            let BodyState { position, residual, rotation, linear_velocity: linear, angular_velocity: angular, .. } =
+                state;
             assert!((pose.position, pose.rotation) != (position, rotation));
             assert!(pose.position.abs_diff_eq(position, 2.0 * NUDGE));
             assert!(turn_between(pose.rotation, rotation) <= 2.0 * NUDGE);
             assert!(velocity.linear.distance(linear) <= 2.0 * NUDGE * linear.length());
             assert!(velocity.angular.distance(angular) <= 2.0 * NUDGE * angular.length());
-            (*pose, *velocity) = (Pose { position, rotation, ..*pose }, Velocity { linear, angular, ..*velocity });
+            (*pose, *velocity) =
+                (Pose { position, residual, rotation, ..*pose }, Velocity { linear, angular, ..*velocity });
         }
         assert!(format!("{after:?}") == format!("{before:?}"), "something else changed");
     }

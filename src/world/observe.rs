@@ -1,8 +1,10 @@
 //! Non-blocking reads of watched bodies, and poses for a renderer that draws from host memory.
 
 use super::World;
+use crate::state::Pose;
 use crate::state::drawn::{self, BodyPose, Instance, ShapeKind};
-use crate::{BodyHandle, Observation, Result, Watch};
+use crate::{BodyHandle, Observation, Result, Watch, limits};
+use glam::{DVec3, Quat};
 use std::sync::Arc;
 
 /// # Reading without waiting
@@ -42,8 +44,27 @@ impl World {
     pub fn poses(&mut self) -> Result<&[BodyPose]> {
         self.engine.wait()?;
         let steps = self.stats().steps;
-        self.engine.read_previous(|motion| drawn::publish(&self.registry.model, motion, steps, &mut self.poses))?;
+        self.engine.read_previous(|motion| {
+            drawn::publish(&self.registry.model, motion, (steps, &self.render_origin), &mut self.poses)
+        })?;
         Ok(&self.poses)
+    }
+
+    /// Chooses the point from which [`poses`](Self::poses), the pose buffer and the [debug lines](Self::debug_lines) give
+    /// positions. Keep it near the camera, so that an `f32` is precise enough to draw with.
+    ///
+    /// It moves no body and costs nothing, so it may change in every frame. The pose buffer follows at the next step or recording.
+    #[doc(alias("floating_origin", "shift_origin", "camera_relative"))]
+    pub fn set_render_origin(&mut self, origin: impl Into<DVec3>) -> Result<()> {
+        let origin = Pose::new(origin.into(), Quat::IDENTITY);
+        limits::within("the render origin", origin.position, limits::MAX_COORDINATE)?;
+        self.render_origin = origin;
+        Ok(())
+    }
+
+    /// See [`set_render_origin`](Self::set_render_origin). It starts at zero.
+    pub fn render_origin(&self) -> DVec3 {
+        self.render_origin.position_f64()
     }
 
     /// The colliders with one kind of shape, in no set order.

@@ -32,6 +32,10 @@ impl Owners {
         }
     }
 
+    pub fn truncate(&mut self, slots: usize) {
+        crate::memory::cut(&mut self.now, slots);
+    }
+
     /// Drops the owners that only epochs before this one could ask for.
     pub fn forget_before(&mut self, epoch: u64) {
         self.former.retain(|&(_, until), _| until > epoch);

@@ -52,7 +52,7 @@ fn count_pairs(world: &World, motion: &Motion, padding: f32) -> usize {
     let colliders = model.colliders.iter().filter(|collider| collider.kind != FREE);
     let boxes = colliders.map(|collider| {
         let (pose, velocity) = (&motion.poses[collider.body as usize], &motion.velocities[collider.body as usize]);
-        let bounds = collider.swept_bounds(0, pose, velocity, settings.time_step);
+        let bounds = collider.swept_bounds(0, pose, velocity, settings.time_step, 0.0);
         let padding = padding + if collider.kind == STATIC { 0.0 } else { settings.drop() };
         let bounds = Bounds { low: bounds.low - padding, high: bounds.high + padding, ..bounds };
         (collider, bounds, velocity.linear * settings.time_step)

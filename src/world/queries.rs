@@ -116,7 +116,7 @@ impl World {
         let renew = |index: &mut Index, copy: &Observation| {
             index.renew(&self.registry.model, copy.step, |body| {
                 let state = copy.body(self.registry.handle(body)).filter(|state| state.fault.is_none())?;
-                Some(Pose { position: state.position, rotation: state.rotation, ..Pose::IDENTITY })
+                Some(Pose::from(&state))
             });
         };
         if self.watch == Watch::Nothing {

@@ -83,8 +83,15 @@ impl World {
 
     /// A body's description, with its current pose and velocities. Adding it to a world makes a copy of the body.
     pub fn description(&self, body: BodyHandle) -> Result<BodyDesc> {
-        let BodyState { position, rotation, linear_velocity, angular_velocity, .. } = self.body(body)?;
-        Ok(BodyDesc { position, rotation, linear_velocity, angular_velocity, ..self.registry.get(body)?.desc.clone() })
+        let BodyState { position, residual, rotation, linear_velocity, angular_velocity, .. } = self.body(body)?;
+        Ok(BodyDesc {
+            position,
+            residual,
+            rotation,
+            linear_velocity,
+            angular_velocity,
+            ..self.registry.get(body)?.desc.clone()
+        })
     }
 
     /// The last step's contacts, in an order that is the same on both back ends.

@@ -75,9 +75,7 @@ impl World {
         // A body that has become static stays where it was read to be, and no edit records that pose.
         for slot in self.handles().filter(|&body| self.kind(body) == Ok(crate::BodyKind::Static)).map(|body| body.slot)
         {
-            let pose = self.registry.fixed_pose(slot);
-            carried.motion.apply(slot, &Edit::Position(pose.position));
-            carried.motion.apply(slot, &Edit::Rotation(pose.rotation));
+            Edit::teleport(&self.registry.fixed_pose(slot)).iter().for_each(|edit| carried.motion.apply(slot, edit));
         }
         self.journal.hits.end_before(u64::MAX, &mut self.journal.events.hits);
         let begun = carried.manifolds.iter().filter(|manifold| manifold.state & BEGIN_REPORTED != 0);

@@ -6,9 +6,7 @@ use super::owners::Owners;
 use super::statics::Statics;
 use crate::handle::Origin;
 use crate::mass::Principal;
-use crate::state::{
-    Body, Changes, Collider, DYNAMIC, EDITS, FREE, KINEMATIC, Model, NONE, Pose, REPLACEMENT, SENSOR, STATIC,
-};
+use crate::state::{Body, Changes, Collider, DYNAMIC, FREE, KINEMATIC, Model, NONE, Pose, REPLACEMENT, SENSOR, STATIC};
 use crate::state::{EditLog, Volume, drawn::Instances, geometry::identity};
 use crate::{BodyDesc, BodyHandle, BodyKind, ColliderRef, Error, Part, Result, Shape, limits};
 use bytemuck::Zeroable;
@@ -41,6 +39,11 @@ pub struct Registry {
     pub slots: Vec<Slot>,
     pub free_bodies: Vec<u32>,
     pub free_colliders: Vec<u32>,
+    /// The generations and the revisions of the slots that `shrink` has retired, the highest slot first.
+    pub retired_bodies: Vec<u32>,
+    pub retired_colliders: Vec<u32>,
+    /// The most bodies that there have been since the world last shrank.
+    pub most_bodies: usize,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -125,11 +128,12 @@ impl Registry {
 
     pub fn insert(&mut self, body: Checked) -> BodyHandle {
         let slot = self.free_bodies.pop().unwrap_or_else(|| {
-            self.slots.push(Slot::default());
+            self.slots.push(Slot { generation: self.retired_bodies.pop().unwrap_or(0), entry: None });
             self.model.bodies.push(Body::zeroed());
             self.slots.len() as u32 - 1
         });
         self.store(slot, body);
+        self.most_bodies = self.most_bodies.max(self.len());
         self.handle(slot)
     }
 
@@ -170,8 +174,7 @@ impl Registry {
     pub fn store(&mut self, slot: u32, Checked { desc, mass, pieces, ids }: Checked) -> bool {
         let changes = |registry: &Self| registry.changes.bodies.len() + registry.changes.colliders.len();
         let (old, changes_before) = (self.slots[slot as usize].entry.take(), changes(self));
-        let pose = |desc: &BodyDesc| (desc.position, desc.rotation);
-        let moved = old.as_ref().is_some_and(|old| pose(&old.desc) != pose(&desc));
+        let moved = old.as_ref().is_some_and(|old| Pose::from(&old.desc) != Pose::from(&desc));
         let old_slots = old.map(|old| old.colliders).unwrap_or_default();
         let colliders = self.assign_slots(old_slots, pieces.iter().map(|&(index, _)| ids.of(index)));
 
@@ -208,7 +211,7 @@ impl Registry {
             if replaced || (old.flags ^ new.flags) & SENSOR != 0 {
                 new.revision = old.revision.wrapping_add(REPLACEMENT);
             } else if has_new_mass || geometry(&old) != geometry(&new) {
-                new.revision = old.revision / EDITS * EDITS + old.revision.wrapping_add(1) % EDITS;
+                new.revision = old.edited_revision();
             }
             self.owners.set(collider_slot, (owner, collider.sensor), self.model.epoch);
             let volume =
@@ -291,7 +294,9 @@ impl Registry {
 
     fn new_collider(&mut self) -> u32 {
         self.free_colliders.pop().unwrap_or_else(|| {
-            self.model.colliders.push(Collider::zeroed());
+            self.model
+                .colliders
+                .push(Collider { revision: self.retired_colliders.pop().unwrap_or(0), ..Collider::zeroed() });
             self.model.shapes.push(NO_SHAPE);
             self.model.colliders.len() as u32 - 1
         })
@@ -316,7 +321,7 @@ impl Registry {
         self.body_edits.push(slot);
     }
 
-    fn write_collider(&mut self, slot: u32, mut new: Collider, shape: Shape) {
+    pub fn write_collider(&mut self, slot: u32, mut new: Collider, shape: Shape) {
         let Self { model, changes, .. } = self;
         new.data = model.geometry.acquire(&shape, &mut changes.geometry);
         model.features.count(&new, &shape, 1);
@@ -338,6 +343,6 @@ impl Registry {
     /// A static body's pose.
     pub fn fixed_pose(&self, slot: u32) -> Pose {
         let desc = self.slots[slot as usize].entry.as_ref().map(|entry| &entry.desc);
-        desc.map_or(Pose::IDENTITY, |desc| Pose { position: desc.position, rotation: desc.rotation, ..Pose::IDENTITY })
+        desc.map_or(Pose::IDENTITY, Pose::from)
     }
 }

@@ -11,7 +11,7 @@ use glam::{Affine3A, Vec3, Vec3A};
 /// An edge with more boxes along it counts as exposed, so that a heap of overlapping statics costs no quadratic time.
 const MAX_NEIGHBORS: usize = 256;
 
-/// A solid box, in the frame of its body or, if it is static, of the world.
+/// A solid box, in the frame of its body or, if it is static, of the world, but seen from some box's middle.
 #[derive(Clone, Copy)]
 struct Tile {
     place: Affine3A,
@@ -51,36 +51,46 @@ impl Registry {
 
     fn update_seams(&mut self, slots: &[u32], tree: &Bvh) {
         for &slot in slots {
-            let Some(tile) = self.tile(slot) else { continue };
-            let seams = if tree.len() > 1 { self.seams_of(slot, &tile, tree) } else { 0 };
+            let middle = self.middle_of(slot);
+            let Some(tile) = self.tile(slot, &middle) else { continue };
+            let seams = if tree.len() > 1 { self.seams_of(slot, (&tile, &middle), tree) } else { 0 };
             if std::mem::replace(&mut self.model.colliders[slot as usize].data, seams) != seams {
                 self.changes.colliders.push(slot);
             }
         }
     }
 
-    fn tile(&self, slot: u32) -> Option<Tile> {
+    fn middle_of(&self, slot: u32) -> Pose {
+        let collider = &self.model.colliders[slot as usize];
+        let pose = if collider.kind == STATIC { self.fixed_pose(collider.body) } else { Pose::IDENTITY };
+        Pose { rotation: pose.rotation * collider.rotation, ..pose.shifted(pose.rotation * collider.position) }
+    }
+
+    fn tile(&self, slot: u32, origin: &Pose) -> Option<Tile> {
         let collider = &self.model.colliders[slot as usize];
         collider.is_solid_box().then(|| {
-            let pose = if collider.kind == STATIC { self.fixed_pose(collider.body) } else { Pose::IDENTITY };
-            let position = pose.position + pose.rotation * collider.position;
-            let place = Affine3A::from_rotation_translation(pose.rotation * collider.rotation, position);
+            let middle = self.middle_of(slot);
+            let place = Affine3A::from_rotation_translation(middle.rotation, middle.offset_from(origin));
             Tile { place, half: collider.half.into(), filter: [collider.layers, collider.mask] }
         })
     }
 
     /// A box's `Collider::data`.
-    fn seams_of(&self, slot: u32, tile: &Tile, tree: &Bvh) -> u32 {
+    fn seams_of(&self, slot: u32, (tile, origin): (&Tile, &Pose), tree: &Bvh) -> u32 {
         let collider = &self.model.colliders[slot as usize];
         let (slop, mut seams, mut neighbors) = (collider.slop(), 0, Vec::new());
         for [first, second] in (0..6).flat_map(|face| (face / 2 * 2 + 2..6).map(move |other| [face, other])) {
             let along = 3 - first / 2 - second / 2;
             let middle = tile.place.transform_point3a((outward(first) + outward(second)) * tile.half);
             let half_edge = tile.place.matrix3.col(along as usize) * (tile.half[along as usize] - slop);
-            let probe = Moving::new((middle - half_edge).into(), half_edge.normalize().into(), Vec3::splat(slop));
+            let probe = Moving::new(
+                origin.shifted((middle - half_edge).into()).position,
+                half_edge.normalize().into(),
+                Vec3::splat(slop),
+            );
             neighbors.clear();
             tree.probe(&probe, &mut (2.0 * half_edge.length()), &mut |other, limit| {
-                neighbors.extend(self.tile(other).filter(|_| other != slot));
+                neighbors.extend(self.tile(other, origin).filter(|_| other != slot));
                 *limit = if neighbors.len() > MAX_NEIGHBORS { -1.0 } else { *limit };
             });
             let is_crowded = neighbors.len() > MAX_NEIGHBORS;

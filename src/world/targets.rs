@@ -1,9 +1,9 @@
 //! Moving kinematic bodies to target poses.
 
 use super::World;
-use crate::state::Edit;
+use crate::state::{Edit, Pose};
 use crate::{BodyHandle, BodyKind, Error, Result, limits};
-use glam::{Quat, Vec3};
+use glam::{DVec3, Quat, Vec3};
 use std::{collections::BTreeMap, ops::RangeInclusive};
 
 const ZERO_VELOCITY: Edit = Edit::Restrict(Vec3::ZERO, Vec3::ZERO);
@@ -12,9 +12,9 @@ const ZERO_VELOCITY: Edit = Edit::Restrict(Vec3::ZERO, Vec3::ZERO);
 #[derive(Default, Clone)]
 pub struct Targets {
     /// Each body's target for the next steps. `None` means that it has arrived, and still has to be stopped.
-    pub next: BTreeMap<u32, Option<(Vec3, Quat)>>,
+    pub next: BTreeMap<u32, Option<Pose>>,
     /// Targets, with their step numbers, whose step a GPU may still drop because a buffer cannot grow.
-    pub sent: BTreeMap<u32, (u64, (Vec3, Quat))>,
+    pub sent: BTreeMap<u32, (u64, Pose)>,
 }
 
 impl Targets {
@@ -53,12 +53,17 @@ impl World {
     /// A recording of several steps spreads the move over all of them. Setting a velocity cancels the target.
     #[doc(alias("MoveKinematic", "set_next_kinematic_position"))]
     pub fn set_target(&mut self, body: BodyHandle, position: impl Into<Vec3>, rotation: Quat) -> Result<()> {
+        self.set_target_f64(body, position.into().as_dvec3(), rotation)
+    }
+
+    /// Like [`set_target`](Self::set_target), in full precision. Far out, a target in `f32` would move in jerks.
+    pub fn set_target_f64(&mut self, body: BodyHandle, position: impl Into<DVec3>, rotation: Quat) -> Result<()> {
         let position = position.into();
-        limits::within("target position", position, limits::MAX_COORDINATE)?;
-        let rotation = limits::unit_rotation("target rotation", rotation)?;
+        limits::within("target position", position.as_vec3(), limits::MAX_COORDINATE)?;
+        let target = Pose::new(position, limits::unit_rotation("target rotation", rotation)?);
         match self.kind(body)? {
             BodyKind::Kinematic if !self.is_enabled(body)? => Ok(()),
-            BodyKind::Kinematic => Ok(_ = self.targets.next.insert(body.slot, Some((position, rotation)))),
+            BodyKind::Kinematic => Ok(_ = self.targets.next.insert(body.slot, Some(target))),
             kind => Err(Error::invalid("the kind of a body with a target", format!("{kind:?}"), "Kinematic")),
         }
     }
@@ -68,7 +73,7 @@ impl World {
         self.targets.settle(self.engine.steps());
         for (&slot, target) in self.targets.next.iter().filter(|_| steps > 0) {
             let time = self.settings.time_step * steps as f32;
-            let edit = target.map_or(ZERO_VELOCITY, |(position, rotation)| Edit::Aim(position, rotation, time));
+            let edit = target.map_or(ZERO_VELOCITY, |target| Edit::Aim(target, time));
             self.engine.edit(slot, edit);
         }
     }

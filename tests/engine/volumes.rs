@@ -67,13 +67,12 @@ on_both! {
         let (mut world, _) = sea(backend);
         let at = |i: usize| vec3(8.0 * i as f32 - 40.0, 0.3, 0.0);
         let bodies: Vec<_> = floats.iter().enumerate().map(|(i, it)| add(&mut world, it.0.clone().position(at(i)))).collect();
-        // A float sleeps once it bobs by a few millimetres.
-        for (sleeps, tolerance) in [(true, 0.01), (false, 0.003)] {
+        for (sleeps, steps) in [(true, 700), (false, 100)] {
             world.set_settings(world.settings().sleep(sleeps)).unwrap();
-            run(&mut world, 400);
+            run(&mut world, steps);
             for (&body, (_, height)) in bodies.iter().zip(&floats) {
                 let state = world.body(body).unwrap();
-                assert!((state.position.y - height).abs() < tolerance && state.asleep == sleeps, "{body} {height}: {state:?}");
+                assert!((state.position.y - height).abs() < 0.003 && state.asleep == sleeps, "{body} {height}: {state:?}");
             }
         }
     }
@@ -178,6 +177,18 @@ on_both! {
         let moon = add(&mut world, BodyDesc::dynamic(ball(0.5)).position(10.0 * Vec3::X).linear_velocity(10.0 * Vec3::Y));
         run(&mut world, 377);
         assert_near!(world.body(moon).unwrap().position, 10.0 * Vec3::X, 0.02);
+    }
+
+    fn a_slow_current_carries_a_float_and_a_heavy_body_sinks_however_slowly(backend) {
+        let mut world = World::on(backend);
+        add_volume(&mut world, ForceVolume::water().flow([0.02, 0.0, 0.0]));
+        let float = add(&mut world, of_density(raft(), 500.0));
+        let (mut still, _) = sea(backend);
+        let sinker = add(&mut still, of_density(raft(), 1002.0).position(-3.0 * Vec3::Y));
+        [&mut world, &mut still].into_iter().for_each(|world| run(world, 300));
+        assert_near!(world.body(float).unwrap().linear_velocity.x, 0.02, 0.002);
+        let sinking = -still.body(sinker).unwrap().linear_velocity.y;
+        assert!((0.005..0.05).contains(&sinking), "{sinking}");
     }
 
     fn a_sleeping_float_wakes_when_its_water_changes(backend) {

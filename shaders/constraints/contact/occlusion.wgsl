@@ -104,7 +104,7 @@ fn is_behind(back: Obstacle, front: Obstacle) -> bool {
         rise = min(rise, max(over_base, 0.0)) + 2.0 * max(min(base.x, 0.0) + min(front.gap, 0.0), -2.0 * MARGIN);
     }
     let b = placed(pair.b, vec3f());
-    let a = placed_part(GENERAL_PAIR, pair.a, -pair.offset, manifolds[back.manifold].part, b.position, pair.b.collider.size + length(pair.travel));
+    let a = placed_part(GENERAL_PAIR, pair.a, mat2x3f(-pair.offset, -pair.residual), manifolds[back.manifold].part, b.position, pair.b.collider.size + length(pair.travel));
     return gap_along(a, b, axis) - front.gap - rise > -LINEAR_SLOP * pair.margin;
 }
 

@@ -23,7 +23,7 @@ fn prepare_turning(thread: Thread) {
     let frame = frame_of(constraint);
     let ends = vec2u(manifolds[solved[constraint].y].body_a, manifolds[solved[constraint].y].body_b);
     let centers = rotate(poses[ends.y].rotation, bodies[ends.y].center) - rotate(poses[ends.x].rotation, bodies[ends.x].center);
-    let slide = rounded(poses[ends.y].position - poses[ends.x].position) + centers - manifolds[solved[constraint].y].offset;
+    let slide = offset_between(poses[ends.x], poses[ends.y]) + centers - manifolds[solved[constraint].y].offset;
 
     // The face's side comes first. A body with no row takes no impulse, and a static one's slot may be stale.
     let sides = select(frame.bodies, frame.bodies.yx, frame.turns == TURNS_WITH_B);

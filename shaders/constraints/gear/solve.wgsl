@@ -35,7 +35,7 @@ fn prepare_gear_side(slot: u32, i: u32, side: GearSide, sides: vec2u) {
     let splits = select(vec2f(), splits_of(a, b), sides != vec2u(NONE));
     let anchor_a = rotate(a.pose.rotation, side.anchor_a);
     let anchor_b = rotate(b.pose.rotation, side.anchor_b);
-    gear_rows_mut[slot].gaps[i] = vec4f(rounded(b.pose.position - a.pose.position) + (anchor_b - anchor_a), f32(side.coordinate));
+    gear_rows_mut[slot].gaps[i] = vec4f(span_between(a.pose, anchor_a, b.pose, anchor_b), f32(side.coordinate));
     gear_rows_mut[slot].ends[2u * i] =
         RowEnd(anchor_a - a.center, a.carrier, compose(a.pose.rotation, side.frame_a), a.mass.xyz * splits.x, splits.x);
     gear_rows_mut[slot].ends[2u * i + 1u] =

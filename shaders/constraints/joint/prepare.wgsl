@@ -36,7 +36,7 @@ fn prepare_joints(thread: Thread) {
     joint.body_a = a.carrier;
     joint.arm_b = anchor_b - b.center;
     joint.body_b = b.carrier;
-    joint.gap = rounded(b.pose.position - a.pose.position) + (anchor_b - anchor_a);
+    joint.gap = span_between(a.pose, anchor_a, b.pose, anchor_b);
     joint.rows = bits;
     joint.articulated = joints[slot].articulated;
     joint.linear = a.mass.xyz * joint.splits.x + b.mass.xyz * joint.splits.y;

@@ -42,7 +42,7 @@ fn prepare_paths(thread: Thread) {
         let cache = path_cache_of(slot);
         own.a = RowEnd(anchor_a - a.center, a.carrier, compose(a.pose.rotation, path.frame_a), a.mass.xyz * splits.x, splits.x);
         own.b = RowEnd(anchor_b - b.center, b.carrier, compose(b.pose.rotation, path.frame_b), b.mass.xyz * splits.y, splits.y);
-        own.gap = rounded(b.pose.position - a.pose.position) + (anchor_b - anchor_a);
+        own.gap = span_between(a.pose, anchor_a, b.pose, anchor_b);
         own.distance = cache.distance;
         own.impulses = array(cache.loads[0] * substep(), cache.loads[1] * substep());
         own.floor = select(0.0, dot(vec2f(a.mass.w, b.mass.w), splits), (a.locks | b.locks) != 0u);

@@ -68,8 +68,9 @@ fn next_merged(number: u32, end: u32) -> u32 {
     return next;
 }
 
-fn center_from(body: u32, origin: vec3f) -> vec3f {
-    return rounded(poses[body].position - origin) + rotate(poses[body].rotation, bodies[body].center);
+// A body's centre of mass, from the origin of the body `origin`.
+fn center_from(body: u32, origin: u32) -> vec3f {
+    return offset_between(poses[origin], poses[body]) + rotate(poses[body].rotation, bodies[body].center);
 }
 
 @compute @workgroup_size(WORKGROUP)
@@ -90,7 +91,7 @@ fn merge_welds(thread: Thread) {
     if select(is_alone, head.parent != NONE, is_based) || is_done {
         return;
     }
-    let origin = poses[head.body].position;
+    let origin = head.body;
     var sum = vec4f();
     for (var number = first; number < head.end; number = next_merged(number, head.end)) {
         sum += vec4f(center_from(members[number].body, origin), 1.0) / bodies[members[number].body].inverse_mass;
@@ -118,7 +119,7 @@ fn merge_welds(thread: Thread) {
 }
 
 // Sums a group's mass, momentum and force. Velocities are relative to the head's, so rounding adds no spin.
-fn add_up(first: u32, origin: vec3f, center: vec3f) -> WeldGroup {
+fn add_up(first: u32, origin: u32, center: vec3f) -> WeldGroup {
     let head = members[first];
     let spin = velocities[head.body].angular;
     let velocity = velocities[head.body].linear - cross(spin, center_from(head.body, origin) - center);
@@ -190,7 +191,7 @@ fn prepare_groups(thread: Thread) {
 
 // A member's centre of mass relative to the head's origin, in the tree's frame.
 fn center_in_tree(member: Member, head: Member) -> vec3f {
-    return rounded(member.position - head.position) + rotate(member.rotation, bodies[member.body].center);
+    return rounded(member.position - head.position) + (member.residual - head.residual) + rotate(member.rotation, bodies[member.body].center);
 }
 
 // As `next_merged`, for a kernel that has no binding left for the edges.
@@ -226,7 +227,7 @@ fn scatter_groups(thread: Thread) {
     var lead = body_refs[head.body].shift - rotate(pose.rotation, bodies[head.body].center);
     if body_refs[head.body].inverse_mass == 0.0 {
         frame = pose_of(head.base).rotation;
-        lead += rounded(pose_of(head.base).position - pose.position) + rotate(frame, head.position);
+        lead += span_between(pose, vec3f(), pose_of(head.base), rotate(frame, head.position)) + rotate(frame, head.residual);
     } else {
         var sum = vec4f();
         for (var number = first; number < head.end; number = next_in_group(number, first)) {

@@ -86,10 +86,11 @@ fn sum_over_threads(thread: u32, part: vec2f) -> vec2f {
 // Returns one if the weld closes a loop and is merged.
 fn fill_share(number: u32) -> f32 {
     let slot = sharing_welds[structure.x + number].joint;
-    let origin = poses[joints[sharing_welds[structure.x].joint].body_b].position;
+    let first = sharing_welds[structure.x].joint;
+    let origin = poses[joints[first].body_b];
     let pose = poses[joints[slot].body_b];
     var share = Share();
-    share.anchor = rounded(pose.position - origin) + rotate(pose.rotation, joints[slot].anchor_b);
+    share.anchor = span_between(origin, rotate(origin.rotation, joints[first].anchor_b), pose, rotate(pose.rotation, joints[slot].anchor_b));
     share.merged = f32(is_listed(joint_edge(slot)) && all(edge_rows(joint_edge(slot)) == vec2u(NONE)));
     if number < structure.z {
         let cache = joint_cache_of(slot);

@@ -8,7 +8,7 @@ fn box_of(probe: Cast) -> Bounds {
 }
 
 // Keeps the hit on a collider if it is the nearest so far. At equal distances the lower slot wins.
-fn try_ground(probe: ptr<function, Cast>, slot: u32) {
+fn try_ground(probe: ptr<function, Cast>, wheel: u32, slot: u32) {
     let collider = colliders[slot];
     let is_ground = collider.body != probe.body
         && (collider.flags & SENSOR) == 0u
@@ -19,13 +19,23 @@ fn try_ground(probe: ptr<function, Cast>, slot: u32) {
     if !is_ground || is_ignored(probe.body, collider.body) {
         return;
     }
-    let touch = ray_against(RayLine(probe.origin, probe.direction), collider, poses[collider.body], probe.distance);
+    // A ray's origin has no residual, so the ground moves the other way. There are no registers to keep that in.
+    var pose = poses[collider.body];
+    pose.residual -= casts_mut[reloaded(wheel)].residual;
+    let touch = ray_against(RayLine(probe.origin, probe.direction), collider, pose, probe.distance);
     if touch.distance >= 0.0 && (touch.distance < probe.distance || (touch.distance == probe.distance && slot < probe.collider)) {
         probe.distance = touch.distance;
         probe.normal = touch.normal;
         probe.collider = slot;
         probe.part = touch.part;
     }
+}
+
+fn store_ground(wheel: u32, probe: Cast) {
+    casts_mut[wheel].normal = probe.normal;
+    casts_mut[wheel].distance = probe.distance;
+    casts_mut[wheel].collider = probe.collider;
+    casts_mut[wheel].part = probe.part;
 }
 
 @compute @workgroup_size(WORKGROUP)
@@ -40,7 +50,9 @@ fn cast_at_statics(thread: Thread) {
         probe.body = wheels[slot].body;
         let pose = poses[probe.body];
         let span = wheels[slot].rest_length + wheels[slot].radius;
-        probe.origin = pose.position + rotate(pose.rotation, wheels[slot].mount);
+        let mount = shifted(pose, rotate(pose.rotation, wheels[slot].mount));
+        probe.origin = mount.position;
+        probe.residual = mount.residual;
         probe.direction = rotate(compose(pose.rotation, wheels[slot].rotation), -unit_axis(1u));
         // The ray is extended by a step's travel, so that a landing is not found a step late.
         probe.distance = span + min(length(velocities[probe.body].linear) * params.time_step + MARGIN, span);
@@ -48,12 +60,13 @@ fn cast_at_statics(thread: Thread) {
         probe.min_ground_radius = MIN_GROUND_SIZE * span;
         probe.min_impulse = wheels[slot].stiffness * wheels[slot].rest_length * params.time_step;
     }
+    casts_mut[slot] = probe;
     let box = box_of(probe);
     var place = select(NONE, 0u, params.statics != 0u && probe.mask != 0u);
     for (var found = next_static(box, &place); found != NONE; found = next_static(box, &place)) {
-        try_ground(&probe, found);
+        try_ground(&probe, slot, found);
     }
-    casts_mut[slot] = probe;
+    store_ground(slot, probe);
 }
 
 // Grid levels whose colliders are too small to stand on are skipped, which bounds the cells that a ray's AABB covers.
@@ -76,7 +89,7 @@ fn cast_at_moving(thread: Thread) {
             is_crowded |= buckets[bucket_of(cell) + 1u] > CHAIN;
             for (var next = buckets[bucket_of(cell)]; next != 0u; next = bounds[next - 1u].next) {
                 if overlaps(box, bounds[next - 1u]) {
-                    try_ground(&probe, bounds[next - 1u].collider);
+                    try_ground(&probe, slot, bounds[next - 1u].collider);
                 }
             }
         }
@@ -84,10 +97,10 @@ fn cast_at_moving(thread: Thread) {
     for (var i = 0u; is_crowded && i < buckets[unchained_at()]; i++) {
         let other = bounds[buckets[unchained_at() + 1u + i]];
         if overlaps(box, other) {
-            try_ground(&probe, other.collider);
+            try_ground(&probe, slot, other.collider);
         }
     }
-    casts_mut[slot] = probe;
+    store_ground(slot, probe);
 }
 
 fn fresh_wheel_contact(slot: u32) -> WheelContact {

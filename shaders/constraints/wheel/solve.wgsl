@@ -34,7 +34,7 @@ fn prepare_wheels(thread: Thread) {
     let heading = cross(rotate(frame, vec3f(wheel.cosine, 0.0, -wheel.sine)), suspension.normal);
     suspension.heading = heading / sqrt(max(square(heading), TINY));
     suspension.cosine = max(dot(up, suspension.normal), MIN_GROUND_COSINE);
-    suspension.arm_a = rounded(b.pose.position - a.pose.position) + (foot - a.center);
+    suspension.arm_a = offset_between(a.pose, b.pose) + (foot - a.center);
     suspension.body_a = a.carrier;
     suspension.arm_b = foot - b.center;
     suspension.body_b = b.carrier;

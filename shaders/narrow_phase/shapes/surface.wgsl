@@ -15,7 +15,7 @@ fn field_cell_size(data: u32) -> vec2f {
 
 fn field_height(data: u32, sample: vec2i) -> f32 {
     let number = u32(sample.y * (field_cells(data).x + 1) + sample.x);
-    return bitcast<f32>(geometry[data + 2u + number / 4u][number % 4u]);
+    return bitcast<f32>(geometry[data + 2u + number / 4u][number % 4u]) - geometry_point(data + 1u).z;
 }
 
 fn field_point(data: u32, sample: vec2i) -> vec3f {
@@ -51,8 +51,12 @@ fn mesh_part(data: u32, part: u32) -> u32 {
     return data + geometry[data].y + 2u * part;
 }
 
+fn mesh_scale(data: u32) -> vec3f {
+    return geometry_point(data + 1u);
+}
+
 fn mesh_point(data: u32, vertex: u32) -> vec3f {
-    return geometry_point(data + geometry[data].z + vertex);
+    return geometry_point(data + geometry[data].z + vertex) * mesh_scale(data);
 }
 
 // A triangle's corners, one per column. A heightfield's are anticlockwise from above.
@@ -130,6 +134,9 @@ fn begin_search(surface: Collider, low: vec3f, high: vec3f) -> Search {
         first = vec2i(clamp(floor((low + surface.half).xz / size), vec2f(), cells));
         let last = vec2i(clamp(floor((high + surface.half).xz / size), vec2f(-1.0), cells - 1.0));
         span = vec2u(max(last + 1 - first, vec2i()));
+    }
+    if surface.shape == MESH {
+        return search_in(surface, low / mesh_scale(surface.data), high / mesh_scale(surface.data), first, span);
     }
     return search_in(surface, low, high, first, span);
 }

@@ -174,8 +174,7 @@ impl Pairs {
                 if collider.kind <= STATIC || (marks.active | before) & bit == 0 {
                     continue;
                 }
-                let tight = collider.swept_bounds(slot as u32, pose, velocity, time_step);
-                let tight = Bounds { low: tight.low - step.drop, high: tight.high + step.drop, ..tight };
+                let tight = collider.swept_bounds(slot as u32, pose, velocity, time_step, step.drop);
                 let (pad, ahead) = (FAT_MARGIN * collider.size, velocity.linear * (FAT_STEPS * time_step));
                 let (low, high) = (tight.low - pad + ahead.min(Vec3::ZERO), tight.high + pad + ahead.max(Vec3::ZERO));
                 let holds = (fat[i].low.cmple(tight.low) & tight.high.cmple(fat[i].high)).all();

@@ -29,31 +29,27 @@ pub fn start_on(step: Step<'_>, motion: &Motion, slot: u32, obstacle: u32) -> Po
         return start;
     }
     let unlocked = carried(motion, &start, obstacle);
-    let moved = Pose { position: start.position + shift(&start, &unlocked, body.center) * body.free_linear(), ..start };
+    let moved = start.shifted(shift(&start, &unlocked, body.center) * body.free_linear());
     with_rotation(&moved, if body.locks >> 3 == 0 { unlocked.rotation } else { start.rotation }, body.center)
 }
 
 /// A pose with another rotation about the centre of mass.
 fn with_rotation(pose: &Pose, rotation: Quat, center: Vec3) -> Pose {
-    Pose { position: pose.position + (pose.rotation * center - rotation * center), rotation, ..*pose }
+    Pose { rotation, ..pose.shifted(pose.rotation * center - rotation * center) }
 }
 
 /// The pose after only `kept` of a body's motion.
 pub fn clamped(before: &Pose, after: &Pose, center: Vec3, kept: f32) -> Pose {
     let rotation = before.rotation.lerp(after.rotation, if spins_fast(before, after) { 0.0 } else { kept });
-    with_rotation(
-        &Pose { position: before.position + shift(before, after, center) * kept, ..*before },
-        rotation,
-        center,
-    )
+    with_rotation(&before.shifted(shift(before, after, center) * kept), rotation, center)
 }
 
 /// Where a pose from the start of the step would now be, had it moved with another body.
 pub fn carried(motion: &Motion, start: &Pose, body: u32) -> Pose {
     let (before, after) = (&motion.previous[body as usize], &motion.poses[body as usize]);
-    let local = before.rotation.conjugate() * (start.position - before.position);
+    let local = before.rotation.conjugate() * start.offset_from(before);
     let rotation = after.rotation * before.rotation.conjugate() * start.rotation;
-    Pose { position: start.position + shift(before, after, local), rotation, ..*start }
+    Pose { rotation, ..start.shifted(shift(before, after, local)) }
 }
 
 pub fn spins_fast(before: &Pose, after: &Pose) -> bool {
@@ -64,5 +60,5 @@ pub fn spins_fast(before: &Pose, after: &Pose) -> bool {
 #[inline(always)]
 pub fn shift(before: &Pose, after: &Pose, point: Vec3) -> Vec3 {
     let turned = if point == Vec3::ZERO { point } else { after.rotation * point - before.rotation * point };
-    (after.position - before.position) + turned
+    after.offset_from(before) + turned
 }

@@ -93,7 +93,7 @@ impl Ccd {
         for (body, slide, hit) in clamps {
             self.hits[body as usize] = Hits::default();
             if let Some(back) = slide {
-                motion.poses[body as usize].position += back;
+                motion.poses[body as usize] = motion.poses[body as usize].shifted(back);
             } else if let Some((lost, obstacle)) = hit {
                 clamp_motion(step, motion, body, 1.0 - lost, obstacle);
             }
@@ -170,7 +170,7 @@ impl Sweeps<'_> {
         let middle = start.position + start.rotation * collider.position;
         let off = shift(start, side.pose, collider.position).distance((planned.low - middle) + (planned.high - middle));
         let sticks_out = || {
-            let after = collider.swept_bounds(0, side.pose, &Velocity::ZERO, 0.0);
+            let after = collider.bounds(0, side.pose);
             (planned.low - after.low).max(after.high - planned.high).max_element()
         };
         // The bounds grow by less than this, and cost more.
@@ -181,14 +181,14 @@ impl Sweeps<'_> {
     /// Whether a collider's planned path was long enough to take its centre through an obstacle.
     fn was_fast(&self, side: Side<'_>) -> bool {
         let planned = &self.pairs.bounds[side.slot as usize];
-        let before = side.collider.swept_bounds(0, self.start_of(side), &Velocity::ZERO, 0.0);
+        let before = side.collider.bounds(0, self.start_of(side));
         ((planned.high - planned.low) - (before.high - before.low)).max_element()
             > min_travel(side) + 2.0 * self.step.drop
     }
 
     fn sweep_moving(&self, side: Side<'_>, strays: bool) {
         let (Self { step, motion, pairs, .. }, start) = (*self, self.start_of(side));
-        let after = side.collider.swept_bounds(0, side.pose, &Velocity::ZERO, 0.0);
+        let after = side.collider.bounds(0, side.pose);
         let path = path_bounds(side, start, side.pose);
         let path = Bounds { low: path.low.min(after.low), high: path.high.max(after.high), ..path };
         pairs.tree.query(&path, &mut |slot| {
@@ -253,7 +253,7 @@ impl Sweeps<'_> {
         if own.jointed != 0 {
             let closing = -shift(self.start_of(side), side.pose, center).dot(normal.into());
             let back = Vec3::from(normal) * (closing * fraction) * own.free_linear();
-            let end = Pose { position: side.pose.position + back, ..*side.pose };
+            let end = side.pose.shifted(back);
             hits.sliders.fetch_add(1 + u32::from(self.lost_to_statics(side, &end).fraction > 0.0), Relaxed);
             hits.slide.iter().zip(back.to_array()).for_each(|(word, part)| word.store(part.to_bits(), Relaxed));
         }

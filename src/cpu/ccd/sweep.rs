@@ -11,7 +11,7 @@ use glam::{Vec3, Vec3A};
 /// The bounds of a collider's two paths: that of its own centre, and that of its body's centre of mass.
 pub fn path_bounds(side: Side<'_>, before: &Pose, after: &Pose) -> Bounds {
     let [straight, turned] = [side.collider.center, side.collider.position].map(|point| shift(before, after, point));
-    let still = side.collider.swept_bounds(side.slot, before, &Velocity::ZERO, 0.0);
+    let still = side.collider.bounds(side.slot, before);
     let (low, high) = (straight.min(turned).min(Vec3::ZERO), straight.max(turned).max(Vec3::ZERO));
     Bounds { low: still.low + low, high: still.high + high, ..still }
 }
@@ -56,7 +56,7 @@ pub fn loss(step: Step<'_>, motion: &Motion, side: Side<'_>, end: &Pose, other: 
     let blocks = |normal: Vec3| {
         other.collider.blocks(other.pose.rotation, normal) && side.collider.blocks(side.pose.rotation, -normal)
     };
-    let other = other.place_all(Vec3A::from(other.pose.position - side.pose.position) + other.center() - side.center());
+    let other = other.place_all(side.offset_to(&other));
     let lost = |path: Vec3| {
         let travel = Vec3A::from(path);
         let (reach, mut worst) = (2.0 * (side.collider.size + travel.length()), Loss::default());

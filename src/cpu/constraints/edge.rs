@@ -67,7 +67,7 @@ impl JointEdge {
         let own = motion.pose(self.bodies[1]);
         self.bodies.map(|body| {
             let (pose, center) = (motion.pose(body), step.model.center(body));
-            (own.position - pose.position) + (own.rotation * point - pose.rotation * center)
+            pose.span_to(pose.rotation * center, own, own.rotation * point)
         })
     }
 }
@@ -94,7 +94,7 @@ pub fn row_ends(
             split: splits[side],
         }
     };
-    ([0, 1].map(end), (poses[1].position - poses[0].position) + (anchors[1] - anchors[0]))
+    ([0, 1].map(end), poses[0].span_to(anchors[0], poses[1], anchors[1]))
 }
 
 /// The state of a `RowEnd`'s body, after the last body pass.

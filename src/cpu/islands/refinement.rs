@@ -38,7 +38,8 @@ impl Refinements {
         let has_own_need = || model.moving_bodies.iter().any(|body| is_moved(body) && own_need(body) > 0);
         let blocks = contacts.blocks.iter().filter(|block| block.has_strain && (has_woken || !block.quiet));
         let need = |it: &Manifold| it.refinements()[1].max(it.landing_refinement(model, motion, step.settings));
-        let mut strained = blocks.flat_map(|block| &block.manifolds).filter(|it| need(it) > 0 && is_solved(it)).peekable();
+        let mut strained =
+            blocks.flat_map(|block| &block.manifolds).filter(|it| need(it) > 0 && is_solved(it)).peekable();
         self.by_slot.clear();
         self.used = 0;
         if most == 0 || !(strained.peek().is_some() || model.features.min_substeps > 0 && has_own_need()) {

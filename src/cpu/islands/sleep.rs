@@ -11,7 +11,8 @@ use glam::Vec3;
 #[derive(Default)]
 pub struct Islands {
     forest: Forest,
-    restless: Vec<bool>,
+    /// At a root: `RESTLESS` and `ASKS_TO_SLEEP`, if any of its island's bodies is or does.
+    votes: Vec<u32>,
 }
 
 /// Union-find over solver indices. A parent has a lower index than its children, and a root is its own parent.
@@ -20,18 +21,24 @@ pub struct Forest {
     parents: Vec<u32>,
 }
 
-/// A body's `sleep_timer` after it `moved` in a step. A moving body with no `links` stays awake, to keep its momentum.
-/// A fluid counts as one.
+/// A body's `sleep_timer` after it `moved` in a step. A moving body that touches nothing stays awake, to keep its momentum.
 pub fn sleep_timer_after(
     step: Step<'_>,
     body: &Body,
     velocity: &Velocity,
     speed_before: f32,
     moved: &Spatial,
-    links: usize,
+    (links, is_in_fluid): (usize, bool),
 ) -> f32 {
+    if velocity.sleep_timer == SLEEP_NOW && step.settings.sleep && body.sleep_speed > 0.0 {
+        return SLEEP_NOW;
+    }
+    let floats = is_in_fluid && velocity.linear.length() < FLOAT_SLEEP_FRACTION * body.sleep_speed;
     let (time_step, travel) = (step.settings.time_step, moved.linear.length() + moved.angular.length() * body.reach);
-    if !step.settings.sleep || travel >= body.sleep_speed * TIME_TO_SLEEP || !(links > 0 || velocity.is_still()) {
+    if !step.settings.sleep
+        || travel >= body.sleep_speed * TIME_TO_SLEEP
+        || !(links > 0 || floats || velocity.is_still())
+    {
         return 0.0;
     }
     let speeds_up = velocity.linear.length() - speed_before > MIN_ACCELERATION * time_step;
@@ -44,12 +51,16 @@ pub fn sleep_timer_after(
 
 impl Islands {
     pub fn run(&mut self, step: Step<'_>, motion: &mut Motion, wake: &Wake, contacts: &Contacts, joints: &Constraints) {
-        if !step.finds_islands(motion) {
+        let is_due = step.finds_islands(motion);
+        let asks = |&slot: &u32| motion.velocities[slot as usize].sleep_timer == SLEEP_NOW;
+        if !is_due && !wake.slots.iter().skip(1).any(asks) {
             return;
         }
         let next = stamp(motion.steps + 1);
         let Motion { poses, previous, velocities, sleep_tests, .. } = motion;
         self.forest.reset(wake.slots.len());
+        self.votes.clear();
+        self.votes.resize(wake.slots.len(), 0);
         let touches = contacts.starting_at(step, 0).map(|(m, _)| ([m.body_a, m.body_b], keeps_awake(m)));
         let edges = joints.island_edges().map(|edge| (edge.bodies, edge.is_running));
         for (bodies, is_running) in touches.chain(edges) {
@@ -58,31 +69,38 @@ impl Islands {
             // A body that a conveyor, a motor or a kinematic body drives stays awake, however slowly it moves.
             let moves = |side: usize| !dynamic[side] && velocities.get(bodies[side]).is_some_and(|it| it.rest == next);
             if is_running || moves(0) || moves(1) {
-                velocities[bodies[usize::from(!dynamic[0])]].sleep_timer = 0.0;
+                let driven = bodies[usize::from(!dynamic[0])];
+                self.votes[wake.indices[driven] as usize] = RESTLESS;
+                velocities[driven].sleep_timer *= f32::from(!is_due);
             }
             if dynamic == [true; 2] {
                 self.forest.join(bodies.map(|body| wake.indices[body]));
             }
         }
 
-        self.restless.clear();
-        self.restless.resize(wake.slots.len(), false);
         for (index, &slot) in (0..).zip(&wake.slots).skip(1).filter(|(_, slot)| step.owns(**slot)) {
             let root = self.forest.root(index);
             let (body, pose, sleep_timer) =
                 (&step.model.bodies[slot as usize], &poses[slot as usize], velocities[slot as usize].sleep_timer);
             let anchor = &mut sleep_tests[slot as usize];
-            let strays = pose.position.distance(anchor.position) > body.sleep_speed * TIME_TO_SLEEP
+            let strays = anchor.offset_to(pose).length() > body.sleep_speed * TIME_TO_SLEEP
                 || turn_between(anchor.rotation, pose.rotation) > STAY_TURN;
-            anchor.time += SLEEP_INTERVAL as f32 * step.settings.time_step;
-            if sleep_timer <= 0.0 || strays {
-                *anchor = SleepTest { position: pose.position, time: 0.0, rotation: pose.rotation };
+            if is_due {
+                anchor.time += SLEEP_INTERVAL as f32 * step.settings.time_step;
+                *anchor = if sleep_timer <= 0.0 || strays { SleepTest::at(pose) } else { *anchor };
             }
-            self.restless[root as usize] |= sleep_timer < TIME_TO_SLEEP && anchor.time < STAY_TIME;
+            let is_restless = sleep_timer < TIME_TO_SLEEP && (!is_due || anchor.time < STAY_TIME);
+            let vote = RESTLESS * u32::from(is_restless) + ASKS_TO_SLEEP * u32::from(sleep_timer == SLEEP_NOW);
+            self.votes[root as usize] |= vote | self.votes[index as usize];
         }
         for (index, &slot) in (0..).zip(&wake.slots).skip(1).filter(|(_, slot)| step.owns(**slot)) {
             let (root, slot) = (self.forest.root(index) as usize, slot as usize);
-            if !self.restless[root] {
+            let (votes, has_asked) = (self.votes[root], velocities[slot].sleep_timer == SLEEP_NOW);
+            if votes & RESTLESS != 0 || !is_due && votes == 0 {
+                velocities[slot].sleep_timer *= f32::from(!has_asked);
+            } else {
+                // A body that was put to sleep stays where it was then.
+                poses[slot] = if has_asked { previous[slot] } else { poses[slot] };
                 (velocities[slot], previous[slot]) =
                     (Velocity { rest: ASLEEP + wake.slots[root], ..Velocity::ZERO }, poses[slot]);
             }

@@ -13,6 +13,8 @@ pub struct Pair<'a> {
     pub b: Side<'a>,
     /// From the centre of mass of `a` to that of `b`.
     pub offset: Vec3A,
+    /// That of `offset`.
+    residual: Vec3A,
     pub margin: f32,
     pub time_step: f32,
     drop: f32,
@@ -35,12 +37,13 @@ type Parts<'a> = (Placed<'a>, Placed<'a>, Option<TriangleInfo<'a>>);
 impl<'a> Pair<'a> {
     #[inline(always)]
     pub fn new(a: Side<'a>, b: Side<'a>, step: &Step<'_>) -> Self {
-        let offset = Vec3A::from(b.pose.position - a.pose.position) + (b.center() - a.center());
+        let [offset, residual] = a.offset_to(&b);
         let (time_step, standoff) = (step.settings.time_step, step.settings.standoff());
         Self {
             a,
             b,
             offset,
+            residual,
             margin: a.collider.margin.min(b.collider.margin),
             time_step,
             drop: step.drop,
@@ -78,7 +81,7 @@ impl<'a> Pair<'a> {
 
     #[inline(always)]
     pub fn approach(&self) -> Approach<'a> {
-        let (a, b) = (self.a.place_all(-self.offset), self.b.placed(Vec3A::ZERO));
+        let (a, b) = (self.a.place_all([-self.offset, -self.residual]), self.b.placed(Vec3A::ZERO));
         Approach { a, b, travel: self.travel(), swing: self.swing() }
     }
 
@@ -168,7 +171,7 @@ impl<'a> Pair<'a> {
         }
         let normal = Vec3A::from(manifold.normal);
         let (lean_a, lean_b) = (turned_back(turn_a, normal), turned_back(turn_b, normal));
-        let shift = normal.dot(self.offset - built_offset) - built_offset.dot(lean_a);
+        let shift = normal.dot(self.offset - built_offset + self.residual) - built_offset.dot(lean_a);
         for (point, built) in manifold.points.iter_mut().zip(manifold.built_gaps.to_array()) {
             if built < NO_POINT {
                 point.w = built + shift + Vec3A::from_vec4(*point).dot(lean_b - lean_a);
@@ -334,11 +337,11 @@ impl<'a> Pair<'a> {
             loaded.inspect(|old| lead_tip(self, old, &mut new));
             return Some(new);
         };
-        let (poses, offset) = (half_step.poses(self), self.offset + half_step.shift);
+        let (poses, [offset, residual]) = (half_step.poses(self), two_sum(self.offset, half_step.shift, self.residual));
         let (a, b) = (Side { pose: &poses[0], ..self.a }, Side { pose: &poses[1], ..self.b });
         let (travel, swing) = shared.map_or_else(|| (self.travel(), self.swing()), |it| (it.travel, it.swing));
-        let approach = Approach { a: a.place_all(-offset), b: b.placed(Vec3A::ZERO), travel, swing };
-        let mut new = Pair { a, b, offset, ..*self }.build_in_place(&approach, part, old)?;
+        let approach = Approach { a: a.place_all([-offset, -residual]), b: b.placed(Vec3A::ZERO), travel, swing };
+        let mut new = Pair { a, b, offset, residual, ..*self }.build_in_place(&approach, part, old)?;
         half_step.rewind(&mut new);
         Some(new)
     }
@@ -355,13 +358,15 @@ impl<'a> Pair<'a> {
         let dip = approach.swing + (-approach.travel.dot(touch.normal)).max(0.0) - deepest.min(0.0);
         let turn = (dip / self.b.collider.size).max(KEEP_TURN);
         let mut points = touch.reduce(deepest.max(0.0) + reach + dip + KEEP_SHIFT * self.margin, turn, self.margin);
-        let built_gaps = Vec4::from(points.map(|point| point.w));
+        // The manifold has no room for the residual, so its gaps are those at the rounded offset.
+        let [offset, residual] = two_sum(self.offset, advanced, self.residual);
+        let built_gaps = Vec4::from(points.map(|point| point.w)) - touch.normal.dot(residual);
         for point in points.iter_mut().filter(|point| point.w < NO_POINT) {
             point.w -= touch.normal.dot(advanced);
         }
         let excess = (-deepest - LINEAR_SLOP * self.margin).max(0.0);
         let hidden_depth = if advanced == Vec3A::ZERO { excess } else { 0.0 };
-        let (normal, offset) = (touch.normal.into(), (self.offset + advanced).into());
+        let (normal, offset) = (touch.normal.into(), offset.into());
         let mut new = Manifold { normal, offset, hidden_depth, points, built_gaps, ..self.blank(part) };
         if let Some(old) = old {
             transfer_forces(old, &mut new);

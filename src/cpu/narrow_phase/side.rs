@@ -32,6 +32,13 @@ impl<'a> Side<'a> {
         if center == Vec3::ZERO { Vec3A::ZERO } else { self.pose.rotation * Vec3A::from(center) }
     }
 
+    /// From this side's centre of mass to the other's, as a double-float. A terrain's may be far from the body on it.
+    #[inline(always)]
+    pub fn offset_to(&self, other: &Self) -> [Vec3A; 2] {
+        let small = Vec3A::from(other.pose.residual - self.pose.residual) + (other.center() - self.center());
+        two_sum(other.pose.position.into(), -Vec3A::from(self.pose.position), small)
+    }
+
     /// The rotation since `built`, in a form that gives exactly the identity for a body that has not rotated.
     #[inline(always)]
     pub fn turn_since(&self, built: Quat) -> Quat {
@@ -80,15 +87,19 @@ impl<'a> Side<'a> {
     }
 
     #[inline(always)]
-    pub fn place_all(&self, center: Vec3A) -> PlacedCollider<'a> {
+    pub fn place_all(&self, [center, residual]: [Vec3A; 2]) -> PlacedCollider<'a> {
+        let placed = self.placed(Vec3A::ZERO);
+        let [position, residual] = two_sum(center, placed.position, residual);
         let surface = if has_triangles(self.collider.shape) { self.shape.surface() } else { None };
-        PlacedCollider { placed: self.placed(center), surface }
+        PlacedCollider { placed: Placed { position, ..placed }, residual, surface }
     }
 }
 
 /// A placed shape of any kind, which yields convex parts.
 pub struct PlacedCollider<'a> {
     placed: Placed<'a>,
+    /// That of its position.
+    residual: Vec3A,
     surface: Option<Surface<'a>>,
 }
 
@@ -101,8 +112,8 @@ impl<'a> PlacedCollider<'a> {
         if has_volume(whole.shape) {
             return (whole, None);
         }
-        let local = whole.local(point - whole.position);
         let Some(surface) = self.surface else {
+            let local = whole.local(point - whole.position);
             let depth = reach + 2.0 * (-local.y).max(0.0);
             let (position, half) = (point - whole.axes.y_axis * (local.y + depth), Vec3A::new(2.0, 1.0, 2.0) * depth);
             return (Placed { position, half, shape: CUBOID, inner: depth, ..whole }, None);
@@ -110,7 +121,8 @@ impl<'a> PlacedCollider<'a> {
         let [first, second, third] = surface.corners(part);
         let (first, second, third) = (Vec3A::from(first), Vec3A::from(second), Vec3A::from(third));
         let axes = Mat3A::from_cols(Vec3A::ZERO, whole.axes * (second - first), whole.axes * (third - first));
-        let (position, normal) = (point + whole.axes * (first - local), axes.y_axis.normalize().cross(axes.z_axis));
+        let position = whole.axes * (first + whole.local(whole.position)) + self.residual;
+        let normal = axes.y_axis.normalize().cross(axes.z_axis);
         let (half, normal) = (Vec3A::ZERO, normal.normalize());
         let corner_tie = ROUNDING * (axes.y_axis.abs() + axes.z_axis.abs()).max_element();
         let triangle = Placed { position, axes, half, normal, corner_tie, shape: TRIANGLE, inner: NO_POINT, ..whole };
@@ -127,6 +139,7 @@ impl<'a> PlacedCollider<'a> {
     pub fn search(&self, (other, scale): (&Placed<'_>, f32), travel: Vec3A, pad: f32, found: &mut impl FnMut(u32)) {
         let Some(surface) = self.surface else { return found(0) };
         let Placed { position, axes, .. } = self.placed;
+        let pad = pad + ROUNDING * position.abs().max_element();
         let reach =
             |axis: Vec3A| axis.dot(other.support(Vec3A::splat(scale), axis) - position) + axis.dot(travel).max(0.0);
         let side = |sign: f32| {

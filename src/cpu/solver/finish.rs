@@ -53,8 +53,8 @@ pub fn move_bodies(step: Step<'_>, motion: &mut Motion, lists: Lists<'_>, bodies
             });
             advance(body, &mut poses[bit], &mut velocity.angular, &moved, followed, time_step);
 
-            let links = graph.count(welds.carrier(index as u32) as usize) + usize::from(is_in_fluid);
-            velocity.sleep_timer = sleep_timer_after(step, body, velocity, speed, &moved, links);
+            let links = graph.count(welds.carrier(index as u32) as usize);
+            velocity.sleep_timer = sleep_timer_after(step, body, velocity, speed, &moved, (links, is_in_fluid));
             if body.kind == DYNAMIC || !velocity.is_still() {
                 velocity.rest = next;
             }
@@ -93,8 +93,7 @@ fn advance(body: &Body, pose: &mut Pose, spin: &mut Vec3, moved: &Spatial, follo
     } else {
         pose.rotation
     };
-    pose.position += moved.linear + (pose.rotation * body.center - rotation * body.center);
-    pose.rotation = rotation;
+    *pose = Pose { rotation, ..pose.shifted(moved.linear + (pose.rotation * body.center - rotation * body.center)) };
 }
 
 /// The part of `turn` that rounding dropped between `from` and `to`, packed for `Pose::lost_turn`.

@@ -142,7 +142,8 @@ fn restore(step: Step<'_>, before: &[Flyer], now: &[Flyer], motion: &mut Motion)
         let lag =
             (error.dot(per_second) / (per_second.length_squared() + PARALLEL)).clamp(0.0, step.settings.time_step);
         for (old, new) in before.iter().zip(now) {
-            motion.poses[new.slot].position += ((new.linear - end.velocity) - (old.linear - start.velocity)) * lag;
+            motion.poses[new.slot] =
+                new.pose.shifted(((new.linear - end.velocity) - (old.linear - start.velocity)) * lag);
         }
         return;
     }
@@ -166,7 +167,7 @@ impl Flyer {
 
     /// The centre of mass, from the leader's origin.
     fn place(&self, step: Step<'_>, leader: &Self) -> Vec3 {
-        (self.pose.position - leader.pose.position) + self.pose.rotation * step.model.bodies[self.slot].center
+        self.pose.offset_from(&leader.pose) + self.pose.rotation * step.model.bodies[self.slot].center
     }
 
     /// Twice the kinetic energy of its motion relative to these velocities.

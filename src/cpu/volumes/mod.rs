@@ -59,8 +59,9 @@ fn rotation_of(side: Side<'_>) -> Quat {
 fn center_in(step: Step<'_>, motion: &Motion, volume: Side<'_>, slot: u32) -> Vec3 {
     let (pose, velocity) = (&motion.poses[slot as usize], &motion.velocities[slot as usize]);
     let travel = (velocity.linear - volume.velocity.linear) * mid_step(step);
-    let offsets = pose.rotation * step.model.center(slot) - volume.pose.rotation * volume.collider.position;
-    rotation_of(volume).conjugate() * (pose.position - volume.pose.position + offsets + travel)
+    let middle = volume.pose.rotation * volume.collider.position;
+    rotation_of(volume).conjugate()
+        * (volume.pose.span_to(middle, pose, pose.rotation * step.model.center(slot)) + travel)
 }
 
 /// A lower bound on a point's distance from a volume, which is negative inside it.

@@ -41,6 +41,9 @@ record! {
         min_ground_radius: f32,
         /// It ignores colliders whose `max_impulse` is under this, which the fully compressed spring gives in a step, N·s.
         min_impulse: f32,
+        /// That of `origin`.
+        residual: Vec3,
+        spare: u32,
     }
 
     /// `Suspensions` in `src/cpu/constraints/wheel/batch.rs` explains the fields.

@@ -7,8 +7,8 @@ use crate::wgsl::{constants, record};
 pub const MODULE: ModuleDesc = ModuleDesc { index: 1, name: "rays", source };
 
 const SHADERS: &str = shaders! {
-    "public/render" "public/query" "runtime/math" "runtime/sort" "narrow_phase/shapes/support" "narrow_phase/shapes/surface"
-    "query/solids" "query/surfaces" "query/target" "query/bvh" "query/rays"
+    "public/render" "public/query" "runtime/math" "runtime/pose" "runtime/sort" "narrow_phase/shapes/support"
+    "narrow_phase/shapes/surface" "query/solids" "query/surfaces" "query/target" "query/bvh" "query/rays"
 };
 
 constants! {

@@ -36,7 +36,9 @@ impl Geometry {
         let triangles: Box<dyn Iterator<Item = _> + Send> = match &self.shape {
             Shape::Hull(hull) => Box::new(hull.triangles().iter().map(move |&each| corners(hull.vertices(), each))),
             Shape::Heightfield(field) => Box::new((0..field.triangle_count()).filter_map(|each| field.triangle(each))),
-            Shape::Mesh(mesh) => Box::new(mesh.data.parts.iter().map(move |it| corners(mesh.vertices(), it.corners))),
+            Shape::Mesh(mesh) => {
+                Box::new(mesh.soup().parts.iter().map(|it| it.corners.map(|vertex| mesh.data.vertex(vertex))))
+            }
             _ => Box::new(std::iter::empty()),
         };
         triangles

@@ -57,20 +57,20 @@ impl<'a> Comparison<'a> {
     pub fn bodies(&mut self, motions: [&Motion; 2]) {
         for handle in self.world.handles() {
             let (slot, slack) = (handle.slot as usize, self.slack([handle.slot; 2]));
-            let place = place(motions[1].poses[slot].position, slack);
+            let (origin, place) = (&motions[1].poses[slot], slack * LENGTH);
             let mut body = self.of(Subject::Body(handle.slot), [handle.slot; 2], motions);
             body.bodies = [Some(handle), None];
             body.near("velocity", |it| it.velocities[slot].linear, slack * SPEED);
             body.near("spin", |it| it.velocities[slot].angular, slack * SPEED);
-            body.near("position", |it| it.poses[slot].position, place);
+            body.near("position", |it| it.poses[slot].offset_from(origin), place);
             body.near("rotation", |it| it.poses[slot].rotation, slack * LENGTH);
-            body.near("previous position", |it| it.previous[slot].position, place);
+            body.near("previous position", |it| it.previous[slot].offset_from(origin), place);
             body.near("previous rotation", |it| it.previous[slot].rotation, slack * LENGTH);
             body.near("pending force", |it| [it.forces[slot].linear, it.forces[slot].angular], 0.0);
             body.same("island or stamp", |it| it.velocities[slot].rest);
             body.near("sleep timer", |it| it.velocities[slot].sleep_timer, TIME);
             body.near("anchor's timer", |it| it.sleep_tests[slot].time, TIME);
-            body.near("anchor's position", |it| it.sleep_tests[slot].position, place);
+            body.near("anchor's position", |it| it.sleep_tests[slot].offset_to(origin), place);
             body.near("anchor's rotation", |it| it.sleep_tests[slot].rotation, slack * LENGTH);
         }
     }

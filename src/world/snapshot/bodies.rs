@@ -91,6 +91,10 @@ pub fn put(writer: &mut Writer, registry: &Registry) {
         static_writes: _,
         moving_writes: _,
         has_stale_volume: _,
+        most_bodies: _,
+        retired_colliders: _,
+        // These have a named section.
+        retired_bodies: _,
     } = registry;
     let Model {
         colliders,
@@ -169,10 +173,27 @@ pub fn get(reader: &mut Reader<'_>) -> Result<Registry> {
     Ok(registry)
 }
 
+const RETIRED: &str = "retired slots";
+
+pub fn put_retired(writer: &mut Writer, registry: &Registry) {
+    if !registry.retired_bodies.is_empty() {
+        writer.begin_section(RETIRED);
+        writer.put(&registry.retired_bodies);
+    }
+}
+
+pub fn get_retired(reader: &mut Reader<'_>, registry: &mut Registry) -> Result<()> {
+    if reader.has_section(RETIRED) {
+        registry.retired_bodies = reader.get()?;
+    }
+    Ok(())
+}
+
 /// A registry with these numbers of slots, all empty.
 fn empty_registry(generations: impl Iterator<Item = u32>, pieces: usize, wheels: usize) -> Registry {
     let mut registry = Registry::default();
     registry.slots.extend(generations.map(|generation| Slot { generation, entry: None }));
+    registry.most_bodies = registry.slots.len();
     let model = &mut registry.model;
     model.bodies.resize(registry.slots.len(), Zeroable::zeroed());
     (model.colliders, model.shapes) = (vec![Collider::zeroed(); pieces], vec![NO_SHAPE; pieces]);

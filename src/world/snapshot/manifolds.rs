@@ -180,7 +180,7 @@ impl Saved {
             _ if self.validity != Validity::Current => Some(triangle),
             Shape::Heightfield(field) => Some(triangle).filter(|&part| (part as usize) < field.triangle_count()),
             Shape::Mesh(mesh) => {
-                let by_triangle = || mesh.data.parts.iter().map(|part| part.triangle).zip(0..).collect();
+                let by_triangle = || mesh.soup().parts.iter().map(|part| part.triangle).zip(0..).collect();
                 parts.entry(identity(shape).map(|[data, _]| data)).or_insert_with(by_triangle).get(&triangle).copied()
             }
             _ => Some(triangle).filter(|&part| part == 0),

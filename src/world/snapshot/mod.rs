@@ -7,6 +7,7 @@ mod bodies;
 mod journal;
 pub mod manifolds;
 mod motion;
+mod residuals;
 mod rules;
 mod substeps;
 
@@ -14,7 +15,7 @@ use super::registry::Registry;
 use super::targets::Targets;
 use super::{World, check_solver, constraints};
 use crate::snapshot::{Reader, Sectioned, Tag, Writer, is_unit, require};
-use crate::state::{Carried, KINEMATIC, Motion};
+use crate::state::{Carried, KINEMATIC, Motion, Pose};
 use crate::{Backend, Result, Snapshot, Watch, limits};
 use glam::{Quat, Vec3};
 use std::path::Path;
@@ -86,6 +87,7 @@ impl Sectioned for World {
             watched: _,
             trees: _,
             poses: _,
+            render_origin: _,
             #[cfg(feature = "gpu")]
                 stage: _,
             #[cfg(feature = "gpu")]
@@ -98,17 +100,21 @@ impl Sectioned for World {
 
         writer.put(&(*settings, motion.steps));
         bodies::put(writer, registry);
-        motion::put(writer, &motion, registry.model.bodies.len());
+        motion::put(writer, &motion, &registry.model);
         constraints::save(writer, registry, &motion);
         manifolds::put(writer, &manifolds, &registry.model);
         let mut targets = targets.clone();
         targets.settle(engine.steps());
-        writer.list(&targets.next, |writer, (&slot, &target)| writer.put(&(slot, target)));
+        writer.list(&targets.next, |writer, (&slot, &target)| {
+            writer.put(&(slot, target.map(|it| (it.position, it.rotation))))
+        });
         writer.put(&journal);
         writer.put(watch);
         manifolds::put_steady(writer, &manifolds, &registry.model);
         substeps::put(writer, settings, registry, &manifolds);
         rules::put(writer, registry, &journal);
+        residuals::put(writer, &registry.model, &motion, &targets, &journal);
+        bodies::put_retired(writer, registry);
         constraints::save_sections(writer, registry, &motion);
         Ok(())
     }
@@ -121,7 +127,7 @@ impl Sectioned for World {
         constraints::restore(reader, &mut registry, &mut motion)?;
         let mut manifolds = manifolds::get(reader, &registry.model)?;
         let next = reader.list(|reader| target(reader, &registry))?.into_iter().collect();
-        let targets = Targets { next, ..Targets::default() };
+        let mut targets = Targets { next, ..Targets::default() };
         let (mut journal, watch) = reader.get()?;
         if let Watch::Bodies(bodies) = &watch {
             require(bodies.is_sorted_by(|a, b| a < b), "the watched bodies", "out of order", "in rising order")?;
@@ -131,6 +137,8 @@ impl Sectioned for World {
         }
         substeps::get(reader, &mut settings, &mut registry, &mut manifolds)?;
         rules::get(reader, &mut registry, &mut journal)?;
+        residuals::get(reader, &mut registry, &mut motion, (&mut targets, &mut journal))?;
+        bodies::get_retired(reader, &mut registry)?;
         constraints::restore_sections(reader, &mut registry, &mut motion)?;
         check_solver(&settings, reader.backend)?;
         let mut world = Self { registry, settings, targets, journal, watch, ..Self::on(reader.backend) };
@@ -139,7 +147,7 @@ impl Sectioned for World {
     }
 }
 
-fn target(reader: &mut Reader<'_>, registry: &Registry) -> Result<(u32, Option<(Vec3, Quat)>)> {
+fn target(reader: &mut Reader<'_>, registry: &Registry) -> Result<(u32, Option<Pose>)> {
     let (slot, target): (u32, Option<(Vec3, Quat)>) = reader.get()?;
     let is_kinematic = registry.model.bodies.get(slot as usize).is_some_and(|body| body.kind == KINEMATIC);
     require(is_kinematic, "the slot of a body with a target", slot, "that of a kinematic body")?;
@@ -147,5 +155,5 @@ fn target(reader: &mut Reader<'_>, registry: &Registry) -> Result<(u32, Option<(
         limits::within("a target's position", position, limits::MAX_COORDINATE)?;
         is_unit("a target's rotation", rotation)?;
     }
-    Ok((slot, target))
+    Ok((slot, target.map(|(position, rotation)| Pose { position, rotation, ..Pose::IDENTITY })))
 }

@@ -1,11 +1,13 @@
-//! Saves each body slot's motion. Free slots are included: a removed body may still have to wake those that it touched.
+//! Saves each body slot's motion. A slot that has just been freed is included, since its body may still have to wake those
+//! that it touched.
 
 use crate::snapshot::{FAR, Reader, Writer, is_unit, require, stored};
 use crate::state::{
-    ASLEEP, Body, DYNAMIC, LOST_TURN_UNIT, MAX_SPEED, MAX_SPIN, Model, Motion, NOT_FINITE, OUT_OF_RANGE, Pose, STATIC,
-    SleepTest, Spatial, Velocity, stamp,
+    ASLEEP, Body, DYNAMIC, FREE, LOST_TURN_UNIT, MAX_SPEED, MAX_SPIN, Model, Motion, NOT_FINITE, OUT_OF_RANGE, Pose,
+    STATIC, SleepTest, Spatial, Velocity, stamp,
 };
 use crate::{Fault, Result, limits};
+use bytemuck::Zeroable;
 use glam::{Quat, Vec3};
 
 /// Stored speeds may be this many times their limits, which apply per component and so not in every frame.
@@ -40,10 +42,26 @@ stored!(enum Rest, "a kind of rest" { 0 => Awake(idle), 1 => Asleep(island), 2 =
 stored!(Spatial { linear, angular } without { weight: 0.0, tension: 0.0 });
 stored!(SleepTest { position, rotation, time });
 
-pub fn put(writer: &mut Writer, motion: &Motion, slots: usize) {
+/// In place of a record, this starts a run of vacant slots. As a position it would be a NaN.
+const VACANT: u32 = u32::MAX;
+
+/// Whether a slot is free, and nothing will read its motion.
+pub fn is_vacant(motion: &Motion, model: &Model, slot: usize) -> bool {
+    let is_stepped = motion.velocities[slot].rest != stamp(motion.steps);
+    model.bodies[slot].kind == FREE && is_stepped && motion.sleep_tests[slot] == Zeroable::zeroed()
+}
+
+pub fn put(writer: &mut Writer, motion: &Motion, model: &Model) {
     let Motion { poses, previous, velocities, forces, sleep_tests, steps, caches: _ } = motion;
-    for slot in 0..slots {
-        let (Pose { position, rotation, lost_turn }, before) = (poses[slot], previous[slot]);
+    let mut slots = (0..model.bodies.len()).peekable();
+    while let Some(slot) = slots.next() {
+        if is_vacant(motion, model, slot) {
+            let more = std::iter::from_fn(|| slots.next_if(|&slot| is_vacant(motion, model, slot))).count();
+            writer.version = 2;
+            writer.put(&(VACANT, 1 + more));
+            continue;
+        }
+        let (Pose { position, rotation, lost_turn, .. }, before) = (poses[slot], previous[slot]);
         let Velocity { linear, angular, sleep_timer, rest } = velocities[slot];
         let [x, y, z, _] = lost_turn.to_le_bytes().map(|byte| f32::from(byte as i8) * LOST_TURN_UNIT);
         let idle = stamp(*steps).wrapping_sub(rest) % ASLEEP;
@@ -67,7 +85,14 @@ pub fn put(writer: &mut Writer, motion: &Motion, slots: usize) {
 }
 
 pub fn get(reader: &mut Reader<'_>, motion: &mut Motion, model: &Model) -> Result<()> {
-    for body in &model.bodies {
+    while let Some(body) = model.bodies.get(motion.poses.len()) {
+        if reader.has_marker(VACANT) {
+            let (count, left) = (reader.get::<usize>()?, &model.bodies[motion.poses.len()..]);
+            let are_free = count > 0 && left.get(..count).is_some_and(|run| run.iter().all(|it| it.kind == FREE));
+            require(are_free, "a count of vacant slots", count, "that of free slots in a row")?;
+            motion.grow(motion.poses.len() + count);
+            continue;
+        }
         let saved: Saved = reader.get()?;
         saved.check(body, model.bodies.len())?;
         let Saved { position, rotation, lost_turn, previous, linear, angular, force, rest, sleep_timer, test } = saved;
@@ -79,8 +104,8 @@ pub fn get(reader: &mut Reader<'_>, motion: &mut Motion, model: &Model) -> Resul
             Rest::Disabled(idle, Fault::NotFinite) => Velocity::failed(NOT_FINITE, since(idle)),
             Rest::Disabled(idle, Fault::OutOfRange) => Velocity::failed(OUT_OF_RANGE, since(idle)),
         };
-        motion.poses.push(Pose { position, rotation, lost_turn: u32::from_le_bytes(lost_turn) });
-        motion.previous.push(Pose { position: previous.0, rotation: previous.1, lost_turn: 0 });
+        motion.poses.push(Pose { position, rotation, lost_turn: u32::from_le_bytes(lost_turn), ..Pose::IDENTITY });
+        motion.previous.push(Pose { position: previous.0, rotation: previous.1, ..Pose::IDENTITY });
         motion.velocities.push(Velocity { linear, angular, sleep_timer, rest });
         motion.forces.push(force);
         motion.sleep_tests.push(test);

@@ -11,7 +11,7 @@ const HITS: &str = "hits";
 const MOVES: &str = "moves";
 
 stored!(HitEvent { step, colliders, point, normal, speed, impulse });
-stored!(MoveEvent { step, body, user_data, position, rotation, woke, fell_asleep });
+stored!(MoveEvent { step, body, user_data, position, rotation, woke, fell_asleep } without { residual: glam::Vec3::ZERO });
 stored!(OpenHit { sum, speed, last_speed, min_speed });
 
 pub fn put(writer: &mut Writer, registry: &Registry, journal: &Journal) {

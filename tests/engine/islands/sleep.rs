@@ -25,6 +25,46 @@ fn dormitory(backend: &Backend, plinth: BodyKind) -> (World, [BodyHandle; 4]) {
 }
 
 on_both! {
+    fn a_level_that_is_put_to_sleep_stays_exactly_as_built_until_it_is_hit(backend) {
+        // The request must not wait for the steps that test for sleep.
+        for delay in 0..4 {
+            let mut world = grounded(backend, 0.5);
+            run(&mut world, delay);
+            let places = [[0.0, 0.5, 0.0], [0.0, 1.5, 0.0], [5.0, 3.0, 0.0]].map(Vec3::from);
+            let bodies = places.map(|place| crate_at(&mut world, place));
+            world.set_linear_velocity(bodies[2], Vec3::X).unwrap();
+            bodies.iter().for_each(|&body| world.put_to_sleep(body).unwrap());
+            let mut world = World::from_bytes(&world.to_bytes().unwrap(), backend).unwrap();
+            for steps in [1, 10] {
+                run(&mut world, steps);
+                assert_eq!(bodies.map(|body| world.body(body).map(|it| (it.position, it.asleep)).unwrap()), places.map(|it| (it, true)));
+            }
+            world.apply_impulse(bodies[1], Vec3::NEG_Y).unwrap();
+            run(&mut world, 1);
+            assert_eq!(bodies.map(|body| asleep(&world, body)), [false, false, true]);
+            assert_near!(world.body(bodies[0]).unwrap().position, places[0], 0.002);
+        }
+    }
+
+    fn a_body_that_is_put_to_sleep_stays_awake_if_its_island_must(backend) {
+        for delay in 0..2 {
+            let mut world = grounded(backend, 0.5);
+            run(&mut world, delay);
+            let [under, _, woken, restless, carried] =
+                [[0.0, 0.5], [0.0, 1.5], [3.0, 2.0], [6.0, 2.0], [9.0, 2.5]].map(|[x, y]| crate_at(&mut world, [x, y, 0.0]));
+            let lift = add(&mut world, BodyDesc::kinematic(cube()).position([9.0, 1.5, 0.0]).linear_velocity(0.01 * Vec3::Y));
+            world.set_can_sleep(restless, false).unwrap();
+            let bodies = [under, woken, restless, carried];
+            bodies.iter().for_each(|&body| world.put_to_sleep(body).unwrap());
+            world.wake(woken).unwrap();
+            assert!(world.put_to_sleep(lift).is_err());
+            for _ in 0..8 {
+                run(&mut world, 1);
+                assert_eq!(bodies.map(|body| asleep(&world, body)), [false; 4]);
+            }
+        }
+    }
+
     fn sleeper_support_removed(backend) {
         for support in [BodyDesc::fixed(cube()), BodyDesc::dynamic(cube()).mass(1.0)] {
             let mut world = grounded(backend, 0.5);

@@ -140,17 +140,19 @@ impl Editor {
         let choice = self.things.rng.u32(..9);
         self.driven.extend((choice >= 7).then_some(body));
         _ = match choice {
-            0 | 1 => edit!(self.set_position(body, self.place(near))),
+            0 => edit!(self.set_position(body, self.place(near))),
+            1 => edit!(self.set_position_f64(body, self.place(near).as_dvec3() * (1.0 + 2e-8))),
             2 if self.things.rng.bool() => edit!(self.set_pose(body, self.place(near), self.things.rotation())),
             2 => edit!(self.set_rotation(body, self.things.rotation())),
             3 => edit!(self.set_linear_velocity(body, vector * self.things.rng.choice([0.0, 1.0, 10.0]).unwrap())),
             4 => edit!(self.set_angular_velocity(body, vector)),
             5 => edit!(self.apply_impulse_at(body, vector * mass, self.place(Some(body)))),
+            6 if vector.x < 0.0 => edit!(self.put_to_sleep(body)),
             6 => edit!(self.wake(body)),
             7 => edit!(self.apply_force(body, 30.0 * vector * mass)),
             _ => {
                 let now = self.world.body(body).unwrap();
-                edit!(self.set_target(body, now.position + 0.02 * vector, now.rotation))
+                edit!(self.set_target_f64(body, now.position_f64() + 0.02 * vector.as_dvec3(), now.rotation))
             }
         };
     }
@@ -189,7 +191,18 @@ impl Editor {
             );
         };
         let mut desc = self.world.collider(collider).unwrap().clone();
-        if self.things.rng.bool() {
+        if let Shape::Heightfield(field) = &desc.shape
+            && self.things.rng.bool()
+        {
+            let (first, height) =
+                (field.samples().map(|count| self.things.rng.usize(..count)), 0.2 * self.things.rng.f32());
+            self.apply(move |world| world.set_heights(collider, first, [1, 1], &[height])).unwrap();
+        } else if self.things.one_in(6)
+            && let Ok(shape) = desc.shape.scaled(Vec3::splat(1.1))
+        {
+            desc.shape = shape;
+            _ = edit!(self.set_collider(collider, desc));
+        } else if self.things.rng.bool() {
             self.things.alter(&mut desc);
             _ = edit!(self.set_collider(collider, desc));
         } else if edit!(self.remove_collider(collider)).is_ok() {
@@ -254,7 +267,8 @@ impl Editor {
                     ([0; 2].map(|_| self.things.rng.u16(..3)), self.things.rng.bool().then_some((0.2, 0.3)));
                 edit!(self.set_material_pair(ids, values)).unwrap();
             }
-            (13 | 14, _) => self
+            (14, _) => edit!(self.shrink_to_fit()).unwrap(),
+            (13, _) => self
                 .apply(|world| {
                     world.track_moves(true);
                     Ok(())

@@ -185,6 +185,17 @@ on_both! {
         }
     }
 
+    fn the_pose_buffer_follows_the_render_origin(backend) {
+        let host = Host::new(backend);
+        let (mut world, far) = (weightless(&host.backend), tumble3d::glam::DVec3::splat(100_000.003));
+        add(&mut world, tagged(1, BodyDesc::dynamic(ball(0.5)).position_f64(far).linear_velocity([0.06, 0.0, 0.0])));
+        for (steps, camera) in [(1, 0.25), (0, 2.0)] {
+            world.set_render_origin(far - f64::from(camera)).unwrap();
+            host.frame(&mut world, steps);
+            assert_near!(host.look_now(&mut world)[0].tip, vec3(0.501, 0.5, 0.5) + camera, 1e-6);
+        }
+    }
+
     fn a_host_that_runs_far_ahead_never_waits_and_leaves_no_lag(backend) {
         let host = Host::new(backend);
         let mut world = weightless(&host.backend);

@@ -27,7 +27,10 @@ pub fn column(world: &mut World, origin: Vec3, edge: f32, masses: &[f32]) -> Vec
 /// The largest distance of any of these bodies from its given position after five seconds.
 pub fn strayed(world: &mut World, bodies: &[(BodyHandle, Vec3)]) -> f32 {
     run(world, (5.0 / world.settings().time_step).round() as u32);
-    bodies.iter().map(|&(body, place)| world.body(body).unwrap().position.distance(place)).fold(0.0, f32::max)
+    bodies
+        .iter()
+        .map(|&(body, place)| world.body(body).unwrap().position_f64().distance(place.into()) as f32)
+        .fold(0.0, f32::max)
 }
 
 pub fn sag(mut world: World, origin: Vec3, edge: f32, masses: &[f32]) -> f32 {
@@ -57,7 +60,7 @@ pub fn drift_error(backend: &Backend, origin: Vec3, speed: f32) -> f32 {
     let mut world = weightless(backend);
     let body = add(&mut world, BodyDesc::dynamic(ball(0.5)).position(origin).linear_velocity(speed * Vec3::X));
     run(&mut world, 60);
-    ((world.body(body).unwrap().position - origin).x / speed - 1.0).abs()
+    ((world.body(body).unwrap().position_f64() - origin.as_dvec3()).x as f32 / speed - 1.0).abs()
 }
 
 /// Drops one tilted body of each round or flat shape from its own size up. Returns the worst resting depth or gap.
@@ -137,10 +140,10 @@ on_both! {
 
     fn distances(backend) {
         let stack = |far| sag(World::on(backend), Vec3::splat(far), 1.0, &[1.0; 5]);
-        sweep(backend, "five cubes, m", &[1e3], &[1e4, 1e5], 0.002, stack);
-        for (speed, within) in [(0.1, 100.0), (1.0, 1e3)] {
+        sweep(backend, "five cubes, m", &[1e3, 1e5, 9e5], &[], 0.002, stack);
+        for speed in [0.1, 1.0] {
             let error = |far| drift_error(backend, Vec3::splat(far), speed);
-            sweep(backend, &format!("a drift at {speed} m/s"), &[within], &[1e4, 1e5, 9e5], 0.005, error);
+            sweep(backend, &format!("a drift at {speed} m/s"), &[100.0, 1e4, 1e5, 9e5], &[], 1e-4, error);
         }
     }
 

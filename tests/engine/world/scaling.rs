@@ -26,6 +26,54 @@ fn bracket_mesh() -> Shape {
     Shape::mesh(points, triangles.into_iter().map(|it| it.map(u32::from))).unwrap()
 }
 
+/// Rolling ground of 2,048 triangles, with two materials.
+fn bumps(scale: Vec3) -> Shape {
+    let point = |i: u32| vec3((i % 33) as f32 - 9.0, (i as f32).sin() * 0.1 + 1.0, (i / 33) as f32 - 16.0) * scale;
+    let cells = (0..32 * 33).filter(|i| i % 33 < 32);
+    let mesh =
+        TriangleMesh::new((0..33 * 33).map(point), cells.flat_map(|i| [[i, i + 33, i + 1], [i + 1, i + 33, i + 34]]));
+    let choices: Vec<_> = (0..2048).map(|triangle| u8::from(triangle >= 1024)).collect();
+    mesh.unwrap().with_materials(&[Material::new(0.0, 0.0), Material::new(1.0, 0.0)], &choices).unwrap().into()
+}
+
+on_both! {
+    fn a_scaled_mesh_collides_as_a_copy_of_that_size_does(backend) {
+        for scale in [vec3(2.0, 0.5, 3.0), Vec3::splat(0.3)] {
+            let rays: Vec<_> = (0..100).map(|i| query::Ray::new(vec3(0.1, 9.0, 0.2), vec3(0.003 * i as f32, -1.0, 0.1), 20.0)).collect();
+            let [shared, copied] = [bumps(Vec3::ONE).scaled(scale).unwrap(), bumps(scale)].map(|ground| {
+                let mut world = world_with(backend, [BodyDesc::fixed(ground)]);
+                let start = |z: f32| BodyDesc::dynamic(ball(0.3)).position([0.2, 1.1 * scale.y + 0.3, z]).linear_velocity(Vec3::X);
+                let balls = [-2.2, 2.2].map(|z| add(&mut world, start(z)));
+                run(&mut world, 10);
+                let mut restored = World::from_bytes(&world.to_bytes().unwrap(), backend).unwrap();
+                [&mut world, &mut restored].into_iter().for_each(|world| run(world, 15));
+                assert_eq!(world.state_hash(), restored.state_hash());
+                let mut points = balls.map(|ball| world.body(ball).map(|it| [it.position, it.angular_velocity]).unwrap()).concat();
+                points.extend(world.cast_rays(&rays, &query::Filter::new()).unwrap().iter().map(|hit| hit.unwrap().point));
+                points.push(world.query().unwrap().nearest([3.0, 5.0, 0.3], 20.0, &query::Filter::new()).unwrap().unwrap().point);
+                points
+            });
+            shared.into_iter().zip(copied).for_each(|(shared, copied)| assert_near!(shared, copied, 2e-3));
+        }
+    }
+
+    fn a_hundred_scales_of_a_mesh_take_little_more_room_than_one(backend) {
+        let (shape, bare) = (bumps(Vec3::ONE), Shape::from(match bumps(Vec3::ONE) {
+            Shape::Mesh(mesh) => TriangleMesh::new(mesh.vertices().to_vec(), mesh.triangles().to_vec()).unwrap(),
+            _ => panic!(),
+        }));
+        let sizes = |shape: &Shape, count: u32| {
+            let at = |i: u32| BodyDesc::fixed(shape.scaled(Vec3::splat(1.5 + 0.01 * i as f32)).unwrap());
+            let mut world = world_with(backend, (0..count).map(at));
+            run(&mut world, 1);
+            world.wait().unwrap();
+            [world.stats().bytes as usize, world.to_bytes().unwrap().len()]
+        };
+        assert!(sizes(&shape, 100)[0] < 2 * sizes(&shape, 1)[0]);
+        assert!(sizes(&bare, 100)[1] < 2 * sizes(&bare, 1)[1]);
+    }
+}
+
 #[test]
 fn a_scaled_shape_has_the_scaled_moments() {
     let wedge = Shape::hull([Vec3::ZERO, Vec3::X, Vec3::Y, Vec3::Z]).unwrap();

@@ -25,7 +25,8 @@ pub fn run(step: Step<'_>, contacts: &Contacts, Lists { wake, welds, graph }: Li
             manifolds.filter(|it| it.1 < contacts.constraints(step)).map(|(i, it)| (i, contacts.manifold(step, it)));
         for (i, manifold) in manifolds.filter(|(_, manifold)| manifold.hidden_depth > 0.0) {
             let held = HELD_ACCELERATION / manifold.steady_force.max(TINY);
-            let [a, b] = welds.refs(step, wake, [manifold.body_a, manifold.body_b]).map(|end| end.inverse_mass.min(held));
+            let [a, b] =
+                welds.refs(step, wake, [manifold.body_a, manifold.body_b]).map(|end| end.inverse_mass.min(held));
             // Bodies that bounce part by themselves. A shift on top would only pull them off their joints.
             let opened = batches[batch].gaps.iter().fold(NO_POINT, |least, gaps| least.min(gaps.0[i])).max(0.0);
             let is_link = batches[batch].frame.bodies.iter().any(|side| mobility[side[i] as usize][2][3] > 0.0);

@@ -53,8 +53,8 @@ pub fn prepare(
         let side = usize::from(manifold.state & TURNS_WITH_B != 0);
         let [own, other] = [side, 1 - side].map(|side| batch.frame.bodies[side][i] as usize);
         let [(a, to_a), (b, to_b)] = [manifold.body_a, manifold.body_b]
-            .map(|body| (motion.pose(body).position, motion.pose(body).rotation * step.model.center(body)));
-        set_lane(&mut turning.slide, i, (b - a) + (to_b - to_a) - manifold.offset);
+            .map(|body| (motion.pose(body), motion.pose(body).rotation * step.model.center(body)));
+        set_lane(&mut turning.slide, i, b.offset_from(a) + (to_b - to_a) - manifold.offset);
         turning.is_on_b.0[i] = side as f32;
         // Mass splitting scales each body's inverse mass to the sum of its weights, and its inverse inertia alike.
         let [[.., inverse_mass], [x, y, z, weights], _] = mobility[own];

@@ -156,11 +156,13 @@ impl LinearRows {
         let sources = Sources::new(step, motion, edges, mobility, self);
         let h = sources.substeps.get(simd);
         let mut anchors = [Wide3::zero(simd); 2];
-        let (mut positions, mut linear, mut masses, mut weight_sums) = (anchors, anchors, [zero; 2], [zero; 2]);
+        let (mut ends, mut linear, mut masses, mut weight_sums) = ([[anchors[0]; 3]; 2], anchors, [zero; 2], [zero; 2]);
         for side in 0..2 {
-            positions[side] = Wide3::split(gather(simd, &sources.poses[side], quad!(Pose, position))).0;
+            let position = Wide3::split(gather(simd, &sources.poses[side], quad!(Pose, position))).0;
+            let residual = Wide3::split(gather(simd, &sources.poses[side], quad!(Pose, residual))).0;
             let turn = Turn::of(gather(simd, &sources.poses[side], quad!(Pose, rotation)));
             anchors[side] = turn.rotate(Wide3::split(gather(simd, &sources.joints, quad!(Joint, anchor_a) + side)).0);
+            ends[side] = [position, residual, anchors[side]];
             let center = turn.rotate(Wide3::get(simd, &sources.centers[side]));
             (anchors[side] - center + Wide3::get(simd, &self.arms[side])).store(&mut self.arms[side]);
             (linear[side], masses[side]) = Wide3::split(gather(simd, &sources.mobility[side], 0));
@@ -172,7 +174,7 @@ impl LinearRows {
                 masses[side].simd_gt(zero).select(weight_sums[side] * (masses[0] + masses[1]) / masses[side], zero);
         }
         set_all(&mut self.splits, splits);
-        ((positions[1] - positions[0]) + (anchors[1] - anchors[0])).store(&mut self.gap);
+        span_between(ends).store(&mut self.gap);
         (linear[0] * splits[0] + linear[1] * splits[1]).store(&mut self.linear);
         self.floor.set((masses[0] * splits[0] + masses[1] * splits[1]) * self.floor.get(simd));
         let locked = sources.axes(simd, LOCKED);

@@ -107,10 +107,10 @@ impl Welds {
     fn gather(&mut self, step: Step<'_>, motion: &Motion, wake: &Wake, start: usize, is_based: bool) {
         let (model, numbers) = (step.model, &self.members[start..]);
         let head = &model.members[numbers[0] as usize];
-        let origin = motion.poses[head.body as usize].position;
+        let origin = &motion.poses[head.body as usize];
         let slots = numbers.iter().map(|&number| model.members[number as usize].body as usize);
         let center_of = |slot: usize| {
-            motion.poses[slot].position - origin + motion.poses[slot].rotation * model.bodies[slot].center
+            motion.poses[slot].offset_from(origin) + motion.poses[slot].rotation * model.bodies[slot].center
         };
         let moving_base = model.bodies.get(head.base as usize).filter(|base| is_based && base.kind == KINEMATIC);
         let locks = model.bodies[head.body as usize].locks;
@@ -190,12 +190,15 @@ impl Welds {
             let head = &step.model.members[self.members[group.members.start] as usize];
             let (pose, base) = (motion.pose(head.body), motion.pose(head.base));
             let frame = if group.is_based { base.rotation } else { pose.rotation * head.rotation.conjugate() };
-            let center_of =
-                |member: &Member| member.position - head.position + member.rotation * step.model.center(member.body);
+            let center_of = |member: &Member| {
+                (member.position - head.position)
+                    + (member.residual - head.residual)
+                    + member.rotation * step.model.center(member.body)
+            };
             // The offset from the group's centre of mass to the correct position of the head's origin.
             let lead = if group.is_based {
                 let own = self.by_index[group.index as usize].1 - pose.rotation * step.model.center(head.body);
-                own + (base.position - pose.position) + frame * head.position
+                own + pose.span_to(Vec3::ZERO, base, frame * head.position) + frame * head.residual
             } else {
                 let weighted =
                     |it: &Member| center_of(it).extend(1.0) / step.model.bodies[it.body as usize].inverse_mass;

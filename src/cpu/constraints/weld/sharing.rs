@@ -50,14 +50,21 @@ impl Sharing {
 
     fn fill(&mut self, step: Step<'_>, motion: &Motion, welds: &Welds, structure: &LoopedStructure) {
         let joints = &step.model.constraints.joints;
-        let origin = motion.pose(joints[structure.welds[0].joint as usize].body_b).position;
+        let origin = motion.pose(joints[structure.welds[0].joint as usize].body_b);
+        let first = joints[structure.welds[0].joint as usize].anchor_b;
         self.shares.clear();
         self.shares.extend(structure.welds.iter().enumerate().map(|(number, &weld)| {
             let (joint, cache) = (&joints[weld.joint as usize], &motion.caches.joints[weld.joint as usize]);
             let (pose, merged) = (motion.pose(joint.body_b), f32::from(welds.is_merged(weld.joint)));
             let (stored, none) = ([cache.force * merged, cache.torque * merged], Six::zeroed());
             let (load, direction) = if number < structure.loops { (none, stored) } else { (stored, none) };
-            Share { weld, anchor: (pose.position - origin) + pose.rotation * joint.anchor_b, merged, load, direction }
+            Share {
+                weld,
+                anchor: origin.span_to(origin.rotation * first, pose, pose.rotation * joint.anchor_b),
+                merged,
+                load,
+                direction,
+            }
         }));
         fit(&mut self.tour, 2 * self.shares.len());
     }

@@ -52,7 +52,8 @@ fn cast(step: Step<'_>, motion: &Motion, pairs: &Pairs, wheel: &Wheel, old: &Whe
     let (frame, span) = (pose.rotation * wheel.rotation, wheel.rest_length + wheel.radius);
     // The ray is extended by a step's travel, so that a landing is not found a step late.
     let reach = span + (velocity.linear.length() * step.settings.time_step + MARGIN).min(span);
-    let ray = Ray::new(pose.position + pose.rotation * wheel.mount, frame * Vec3::NEG_Y, reach);
+    let mount = pose.shifted(pose.rotation * wheel.mount);
+    let ray = Ray::new(mount.position, frame * Vec3::NEG_Y, reach);
     let (ends, mut best, mut limit) = ([ray.origin, ray.at(reach)], None::<Found>, reach);
     let bounds = Bounds { low: ends[0].min(ends[1]), collider: 0, high: ends[0].max(ends[1]), next: 0 };
     let mut meet = |slot: u32| {
@@ -66,7 +67,9 @@ fn cast(step: Step<'_>, motion: &Motion, pairs: &Pairs, wheel: &Wheel, old: &Whe
             && (collider.kind == STATIC || collider.size >= MIN_GROUND_SIZE * span);
         if is_ground && !model.is_ignored(wheel.body, collider.body, &motion.caches.joints) {
             let (shape, pose) = (&model.shapes[slot as usize], motion.poses[collider.body as usize]);
-            let target = Target { slot, collider, shape, pose };
+            // A ray's origin has no residual, so the ground moves the other way.
+            let target =
+                Target { slot, collider, shape, pose: Pose { residual: pose.residual - mount.residual, ..pose } };
             target.cast_ray(&ray, &mut limit, &mut |found: Found, limit: &mut f32| {
                 if found.distance >= 0.0 {
                     found.offer(&mut best, limit);

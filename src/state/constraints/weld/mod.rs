@@ -60,6 +60,9 @@ record! {
         base: u32,
         /// 1 if this body is the weld's side `b`, and otherwise -1.
         side: f32,
+        /// That of `position`, which is far out if the base is the world.
+        residual: Vec3,
+        spare: u32,
     }
 }
 
@@ -163,9 +166,20 @@ fn lay_out(nodes: &[Node], joints: &[Joint]) -> Vec<Member> {
             (anchor, base, side) = (mine.position, weld.bodies()[1 - own], [-1.0, 1.0][own]);
         }
         laid.push((number, number + 1, position, rotation));
-        let (position, rotation) = (position.as_vec3(), rotation.as_quat());
-        members[number as usize] =
-            Member { position, body, rotation, anchor, joint, parent, end: number + size, base, side };
+        let ([position, residual], rotation) = (crate::body::split(position), rotation.as_quat());
+        members[number as usize] = Member {
+            position,
+            body,
+            rotation,
+            anchor,
+            joint,
+            parent,
+            end: number + size,
+            base,
+            side,
+            residual,
+            spare: 0,
+        };
     }
     members
 }

@@ -58,7 +58,8 @@ impl World {
             for (frame, body) in desc.frames.iter_mut().zip(ends) {
                 let Some(pose) = body.map(|body| self.body(body)).transpose()? else { continue };
                 let inverse = pose.rotation.conjugate();
-                let (position, rotation) = (inverse * (frame.position - pose.position), inverse * frame.rotation);
+                let (position, rotation) =
+                    (inverse * (frame.position - pose.position - pose.residual), inverse * frame.rotation);
                 *frame = JointFrame { position, rotation: rotation.normalize() };
             }
         }
@@ -151,8 +152,7 @@ impl World {
     fn measure(&self, motion: &Motion, slot: u32, desc: &JointDesc) -> JointState {
         let joint = &self.registry.model.constraints.joints[slot as usize];
         let cache = joint.cache(motion.caches.joints.get(slot as usize));
-        let pose = |side: usize| motion.pose(joint.bodies()[side]);
-        let mut state = JointState::measure(desc, [0, 1].map(|side| pose(side).place(desc.frames[side])), cache.twist);
+        let mut state = JointState::between(desc, joint.bodies().map(|body| *motion.pose(body)), cache.twist);
         if cache.broken != 0 {
             (state.is_broken, state.gap) = (true, 0.0);
         } else if joint.is_disabled() {

@@ -3,6 +3,7 @@
 mod kind;
 pub mod registry;
 
+use crate::state::Pose;
 use crate::world::World;
 use crate::{Error, JointHandle, PathDesc, PathState, Result};
 
@@ -43,9 +44,9 @@ impl World {
                 let (first, second) =
                     (entry.bodies.0.map(|body| self.body(body)).transpose()?, self.body(entry.bodies.1)?);
                 let [base, anchor] = entry.desc.frames;
-                let point = second.position + second.rotation * anchor.position;
-                let point = first.map_or(point, |first| first.rotation.conjugate() * (point - first.position));
-                desc.start = Some(desc.path.nearest(base.rotation.conjugate() * (point - base.position)));
+                let (first, second) = (first.as_ref().map_or(Pose::IDENTITY, Pose::from), Pose::from(&second));
+                let span = first.span_to(first.rotation * base.position, &second, second.rotation * anchor.position);
+                desc.start = Some(desc.path.nearest((first.rotation * base.rotation).conjugate() * span));
             }
         }
         let bodies = entry.bodies;
