@@ -221,11 +221,13 @@ impl Bvh {
     }
 
     /// The box at each place, with `collider` set to `NONE` for inner and unused boxes. Never empty.
+    #[cfg(any(feature = "gpu", test))]
     pub fn places(&self) -> Vec<Bounds> {
         self.places_of(0..self.node_count())
     }
 
     /// The same for some of the nodes.
+    #[cfg(any(feature = "gpu", test))]
     pub fn places_of(&self, range: Range<usize>) -> Vec<Bounds> {
         let nodes = if self.nodes.is_empty() { &[Node::EMPTY] } else { &self.nodes[..] };
         let place = |place: usize| {
