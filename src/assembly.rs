@@ -1,5 +1,6 @@
 //! Bodies, and joints that refer to them by index. Scenes and ragdolls are both built this way.
 
+use crate::portable::PortableQuat;
 use crate::state::Pose;
 use crate::{BodyDesc, BodyHandle, Error, JointDesc, JointHandle, Result, World, limits};
 use glam::{Quat, Vec3};
@@ -38,7 +39,7 @@ impl SceneJoint {
                 limits::within("position", body.position, limits::MAX_COORDINATE)?;
                 let undo = limits::unit_rotation("rotation", body.rotation)?.conjugate();
                 (frame.position, frame.rotation) =
-                    (undo * (frame.position - body.position - body.residual), undo * frame.rotation);
+                    (undo.rotate(frame.position - body.position - body.residual), undo * frame.rotation);
             }
         }
         desc.is_local = true;

@@ -103,6 +103,7 @@ mod memory;
 mod parallel;
 mod path;
 mod penalty;
+mod portable;
 pub mod query;
 pub mod ragdoll;
 pub mod render;

@@ -1,5 +1,6 @@
 //! The valid ranges of input. They keep a single body's numbers well inside the range of `f32`.
 
+use crate::portable::PortableQuat;
 use crate::wgsl::constants;
 use crate::{Error, Result};
 use glam::{Quat, Vec3};
@@ -78,11 +79,11 @@ pub(crate) fn within(name: &'static str, value: Vec3, limit: f32) -> Result<()> 
 
 /// Normalizes a rotation. A unit quaternion keeps its bits, so that reading one and writing it back is exact.
 pub(crate) fn unit_rotation(name: &'static str, value: Quat) -> Result<Quat> {
-    let square = value.length_squared();
+    let square = value.dot4(value);
     if !square.is_normal() {
         return Err(Error::invalid(name, format!("{:?}", value.to_array()), "a finite quaternion that is not zero"));
     }
-    Ok(if (square - 1.0).abs() < 1e-6 { value } else { value.normalize() })
+    Ok(if (square - 1.0).abs() < 1e-6 { value } else { value.normalized() })
 }
 
 pub(crate) fn count(name: &'static str, value: u32, range: RangeInclusive<u32>) -> Result<()> {

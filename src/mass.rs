@@ -1,5 +1,6 @@
 //! Mass properties: given by the user, or computed from a body's colliders.
 
+use crate::portable::rotation_by;
 use crate::{ColliderDesc, Error, Result, limits};
 use glam::{DMat3, DQuat, DVec3, Mat3, Quat, Vec3};
 
@@ -121,7 +122,7 @@ fn diagonalize(mut matrix: DMat3) -> (DVec3, DQuat) {
         let (p, q) = ((axis + 1) % 3, (axis + 2) % 3);
         let (pp, qq, pq) = (matrix.col(p)[p], matrix.col(q)[q], matrix.col(p)[q]);
         if pq.abs() > 1e-12 * (pp * qq).abs().sqrt() {
-            let rotation = DQuat::from_axis_angle(DVec3::AXES[axis], 0.5 * (2.0 * pq / (pp - qq)).atan());
+            let rotation = rotation_by(DVec3::AXES[axis] * 0.5 * libm::atan(2.0 * pq / (pp - qq)));
             matrix = DMat3::from_quat(rotation).transpose() * matrix * DMat3::from_quat(rotation);
             axes *= rotation;
         }

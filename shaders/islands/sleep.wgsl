@@ -12,7 +12,7 @@ fn is_sleep_step() -> bool {
 }
 
 fn wrapped(position: vec3f) -> vec3f {
-    return rounded(position - round(position * (1.0 / SPOT_PERIOD)) * SPOT_PERIOD);
+    return rounded(position - floor(position * (1.0 / SPOT_PERIOD) + 0.5) * SPOT_PERIOD);
 }
 
 // A body's `sleep_timer` after a step in which its points moved by up to `travel`, and it gained `gain` in speed.

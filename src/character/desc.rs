@@ -1,8 +1,9 @@
 //! A character's description, and the state that users read back.
 
+use crate::portable::rotation_arc;
 use crate::setters::setters;
 use crate::{BodyDesc, ColliderDesc, ColliderRef, Error, Result, Shape, limits};
-use glam::{Quat, Vec3};
+use glam::Vec3;
 
 /// The largest slope limit allowed, rad (85 degrees). Nearer the vertical, a small step forwards is a leap upwards.
 const MAX_SLOPE: f32 = 85f32.to_radians();
@@ -140,7 +141,7 @@ impl CharacterDesc {
     }
 
     pub(super) fn body(&self) -> BodyDesc {
-        let rotation = Quat::from_rotation_arc(Vec3::Y, self.up.normalize());
+        let rotation = rotation_arc(Vec3::Y, self.up.normalize());
         BodyDesc::kinematic(self.collider()).position(self.position).rotation(rotation).user_data(self.user_data)
     }
 }

@@ -32,7 +32,7 @@ impl Dimensions {
             skin: desc.skin.into(),
             step_height: desc.step_height.into(),
             snap: desc.snap.into(),
-            slope: (f64::from(desc.max_slope) + SLOPE_TOLERANCE).sin_cos(),
+            slope: libm::sincos(f64::from(desc.max_slope) + SLOPE_TOLERANCE),
         }
     }
 

@@ -1,6 +1,7 @@
 //! Writes contact and hit events, in the finish phase. The GPU version is `shaders/events.wgsl`.
 
 use super::Step;
+use crate::portable::PortableQuat;
 use crate::state::*;
 use glam::{Vec3, Vec4, Vec4Swizzles};
 
@@ -58,7 +59,7 @@ fn slower_center(model: &Model, motion: &Motion, &Manifold { a, b, body_a, body_
     let is_a = speed(body_a) <= speed(body_b);
     let (body, collider) = if is_a { (body_a, a) } else { (body_b, b) };
     let pose = &motion.poses[body as usize];
-    (pose.position + pose.rotation * model.colliders[collider as usize].center, is_a)
+    (pose.position + pose.rotation.rotate(model.colliders[collider as usize].center), is_a)
 }
 
 /// The centre and the highest approach speed of a pair's points that close their gaps in this step, if there are any.

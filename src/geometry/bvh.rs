@@ -4,6 +4,7 @@
 //! eight boxes of node `p + 1`, except in a leaf, where it is a collider's AABB.
 
 use super::Bounds;
+#[cfg(any(feature = "gpu", test))]
 use crate::constants::NONE;
 use crate::memory::bytes_of;
 use crate::parallel::Parallel;

@@ -30,6 +30,17 @@ impl<P: Probe> Probe for Scaled<'_, P> {
     }
 }
 
+/// A probe whose coordinates are from this position, which has this residual.
+pub struct Relative<'a, P>(pub &'a P, pub Vec3, pub Vec3);
+
+impl<P: Probe> Probe for Relative<'_, P> {
+    #[inline]
+    fn distances(&self, boxes: &Boxes) -> Vec4 {
+        let shifted = |sides: [Vec4; 3]| [0, 1, 2].map(|axis| sides[axis] - self.1[axis] - self.2[axis]);
+        self.0.distances(&Boxes { low: shifted(boxes.low), high: shifted(boxes.high) })
+    }
+}
+
 impl Moving {
     pub fn new(origin: Vec3, direction: Vec3, half: Vec3) -> Self {
         let inverse = direction.abs().max(Vec3::splat(LEAST_SLOPE)).copysign(direction).recip();

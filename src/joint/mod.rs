@@ -6,6 +6,7 @@ mod state;
 pub use axis::{JointAxis, Limit, Motor, Spring};
 pub use state::JointState;
 
+use crate::portable::PortableQuat;
 use crate::setters::setters;
 use crate::{Error, Result, limits};
 use glam::{Quat, Vec3};
@@ -30,8 +31,8 @@ impl JointFrame {
         let rotation = direction.into().try_normalize().map_or(Quat::NAN, |to| {
             // A shortest arc of nearly 180° loses precision, so a half turn is applied separately.
             let flip = if to.x < 0.0 { Quat::from_xyzw(0.0, 1.0, 0.0, 0.0) } else { Quat::IDENTITY };
-            let from = flip * Vec3::X;
-            Quat::from_vec4(from.cross(to).extend(1.0 + from.dot(to))).normalize() * flip
+            let from = flip.rotate(Vec3::X);
+            Quat::from_vec4(from.cross(to).extend(1.0 + from.dot(to))).normalized() * flip
         });
         Self { position: position.into(), rotation }
     }

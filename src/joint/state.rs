@@ -1,7 +1,9 @@
 //! A joint's coordinates and reaction, as users read them back.
 
 use super::{AXES, JointAxis, JointDesc, JointFrame};
+use crate::portable::PortableQuat;
 use glam::{BVec3, Vec3};
+use libm::{atan2f, hypotf};
 use std::f32::consts::TAU;
 
 /// A joint's current coordinates, and its reaction in the last step in which its bodies were awake.
@@ -31,17 +33,17 @@ impl JointState {
     /// twist is unwrapped to within half a turn of `near`.
     pub(crate) fn measure(desc: &JointDesc, frames: [JointFrame; 2], span: Vec3, near: f32) -> Self {
         let inverse = frames[0].rotation.conjugate();
-        let (offset, q) = (inverse * span, inverse * frames[1].rotation);
+        let (offset, q) = (inverse.rotate(span), inverse * frames[1].rotation);
         let distance = (offset * Vec3::from(BVec3::from(desc.distance_axes))).length();
         let mut values = [offset.x, offset.y, offset.z, distance, 0.0, 0.0, 0.0, 0.0];
 
         let [i, j, k] = [0, 1, 2].map(|step| (desc.twist_axis() + step) % 3);
-        let (twist, swung) = (2.0 * q.xyz()[i].atan2(q.w), q * Vec3::AXES[i]);
+        let (twist, swung) = (2.0 * atan2f(q.xyz()[i], q.w), q.rotate(Vec3::AXES[i]));
         values[4 + i] = twist + TAU * ((near - twist) / TAU).round();
-        values[4 + j] = 2.0 * (-swung[k]).atan2(1.0 + swung[i]);
-        values[4 + k] = 2.0 * swung[j].atan2(1.0 + swung[i]);
-        let (x, cosine) = if desc.cone_counts_twist { (q.x, q.w.abs()) } else { (0.0, q.w.hypot(q.x)) };
-        values[7] = 2.0 * q.xyz().with_x(x).length().atan2(cosine);
+        values[4 + j] = 2.0 * atan2f(-swung[k], 1.0 + swung[i]);
+        values[4 + k] = 2.0 * atan2f(swung[j], 1.0 + swung[i]);
+        let (x, cosine) = if desc.cone_counts_twist { (q.x, q.w.abs()) } else { (0.0, hypotf(q.w, q.x)) };
+        values[7] = 2.0 * atan2f(q.xyz().with_x(x).length(), cosine);
 
         let hard = desc.limits.map(|limit| limit.filter(|limit| limit.spring.stiffness == f32::INFINITY));
         let [x, y, z, radial] = [0, 1, 2, 3]

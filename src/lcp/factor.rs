@@ -56,7 +56,7 @@ impl Factor {
             self.q.swap(i, i + 1);
             self.odd ^= true;
         } else {
-            let length = above.hypot(pivot);
+            let length = libm::hypot(above, pivot);
             for rows in [&mut self.l, &mut self.q] {
                 let (upper, lower) = rows.split_at_mut(i + 1);
                 rotate(&mut upper[i], &mut lower[0], pivot / length, above / length);

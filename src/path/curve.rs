@@ -1,5 +1,6 @@
 //! Builds a path's nodes from the user's points or frames.
 
+use crate::portable::{PortableQuat, rotation_arc};
 use crate::state::{MAX_COORDINATE, PathNode, PathPoint};
 use crate::{Error, JointFrame, Result, limits};
 use glam::{Mat3, Quat, Vec3};
@@ -57,7 +58,7 @@ impl Path {
         // The side starts level at the first point that is not steep, and is carried back from there.
         let first = (0..count).find(|&i| tangent(i).y.abs() <= STEEP).unwrap_or(0);
         let carried = |side: Vec3, from: usize, to: usize| {
-            Quat::from_rotation_arc(tangent(from).normalize(), tangent(to).normalize()) * side
+            rotation_arc(tangent(from).normalize(), tangent(to).normalize()).rotate(side)
         };
         let level_at = |i: usize| tangent(i).cross(Vec3::Y).normalize_or(Vec3::Z);
         let mut side =
@@ -97,7 +98,7 @@ impl Path {
             if chord.length() <= LEAST_SPAN * total.max(ends[0].position.length()).max(1.0) {
                 return Err(refusal("longer than rounding, between points that differ"));
             }
-            if ends.iter().any(|end| chord.dot(end.rotation * Vec3::X) <= 0.0) {
+            if ends.iter().any(|end| chord.dot(end.rotation.rotate(Vec3::X)) <= 0.0) {
                 return Err(refusal("within 90 degrees of the path's direction at both ends"));
             }
             add_span(&mut nodes, &mut distance, ends);
@@ -136,13 +137,13 @@ impl Path {
 
 /// Adds the nodes after `from`, on the cubic that is nearest to a circular arc.
 fn add_span(nodes: &mut Vec<PathNode>, distance: &mut f64, [from, to]: [JointFrame; 2]) {
-    let (chord, [start, end]) = (to.position - from.position, [from, to].map(|it| it.rotation * Vec3::X));
+    let (chord, [start, end]) = (to.position - from.position, [from, to].map(|it| it.rotation.rotate(Vec3::X)));
     let speed = 2.0 * chord.length() / (1.0 + (0.5 + 0.5 * start.dot(end)).max(0.0).sqrt());
     let (mut last_offset, mut last_tangent) = (Vec3::ZERO, start);
     for t in (1..=NODES_PER_SPAN).map(|i| i as f32 / NODES_PER_SPAN as f32) {
         let [offset, slope] = crate::state::hermite(chord, [start * speed, end * speed], t);
-        let (tangent, rotation) = (slope.normalize(), from.rotation.lerp(to.rotation, t));
-        let rotation = (Quat::from_rotation_arc(rotation * Vec3::X, tangent) * rotation).normalize();
+        let (tangent, rotation) = (slope.normalize(), from.rotation.nlerp(to.rotation, t));
+        let rotation = (rotation_arc(rotation.rotate(Vec3::X), tangent) * rotation).normalized();
         // An arc is longer than its chord by a twenty-fourth of its squared angle.
         *distance += f64::from(offset.distance(last_offset) * (1.0 + tangent.distance_squared(last_tangent) / 24.0));
         nodes.push(PathNode { position: from.position + offset, distance: *distance as f32, rotation });

@@ -2,9 +2,10 @@
 
 use super::View;
 use super::piece::Placement;
+use crate::portable::rotation_by;
 use crate::state::{Body, Pose, STATIC};
 use crate::{BodyHandle, BodyState, Observation};
-use glam::{DQuat, DVec3};
+use glam::DVec3;
 use std::collections::BTreeMap;
 
 /// A view, with the velocities and kinematic targets that predict its moving bodies.
@@ -39,7 +40,7 @@ impl Prediction<'_> {
         let (seen, center) = (Placement::of(Pose::from(&state)), body.center.as_dvec3());
         let after = |steps: f64| {
             let time = steps * self.time_step;
-            let rotation = DQuat::from_scaled_axis(state.angular_velocity.as_dvec3() * time) * seen.rotation;
+            let rotation = rotation_by(state.angular_velocity.as_dvec3() * time) * seen.rotation;
             let position = seen.to_world(center) + state.linear_velocity.as_dvec3() * time - rotation * center;
             Placement { position, rotation }
         };

@@ -8,6 +8,7 @@ use super::{Found, Ray};
 use crate::Shape;
 use crate::geometry::bvh::Probe;
 use crate::geometry::probes::{Around, BOX_SLACK, Moving};
+use crate::portable::PortableQuat;
 use crate::shape::Surface;
 use crate::shape::rays::{INSIDE, Line, RayBasis};
 use crate::state::{Collider, NONE, Pose};
@@ -27,11 +28,12 @@ impl<T: FnMut(Found, &mut f32)> Sink for T {}
 impl Target<'_> {
     /// The GPU version is `ray_against` in `shaders/query/target.wgsl`.
     pub fn cast_ray(&self, ray: &Ray, limit: &mut f32, sink: &mut impl Sink) {
-        let rotation = (self.pose.rotation * self.collider.rotation).normalize();
-        let offset = self.pose.span_to(self.pose.rotation * self.collider.position, &Pose::IDENTITY, ray.origin);
-        let line = Line { origin: rotation.conjugate() * offset, direction: rotation.conjugate() * ray.direction };
+        let rotation = (self.pose.rotation * self.collider.rotation).normalized();
+        let offset = self.pose.span_to(self.pose.rotation.rotate(self.collider.position), &Pose::IDENTITY, ray.origin);
+        let line =
+            Line { origin: rotation.conjugate().rotate(offset), direction: rotation.conjugate().rotate(ray.direction) };
         let found = |triangle, distance: f32, normal: Vec3| {
-            let normal = if distance < 0.0 { None } else { (rotation * normal).try_normalize() };
+            let normal = if distance < 0.0 { None } else { rotation.rotate(normal).try_normalize() };
             let (point, normal) = (ray.at(distance.max(0.0)), normal.unwrap_or(-ray.direction));
             Found { slot: self.slot, triangle, distance, point, normal }
         };

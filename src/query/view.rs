@@ -6,10 +6,10 @@ use super::sweep::QueryShape;
 use super::target::{Sink, Target};
 use super::{Filter, Found, Hit, Overlap, Ray};
 use crate::geometry::bvh::{Bvh, Probe};
-use crate::geometry::probes::{Around, Moving};
-use crate::state::{Model, NONE, Pose, STATIC};
+use crate::geometry::probes::{Around, Moving, Relative};
+use crate::state::{Model, NONE, Pose, STATIC, two_sum};
 use crate::{ColliderRef, Result, Shape, limits};
-use glam::{Quat, Vec3};
+use glam::{DVec3, Quat, Vec3};
 use std::{collections::BTreeSet, fmt, sync::Arc};
 
 /// The lookups that a view needs from its world.
@@ -34,12 +34,20 @@ pub struct View<'a> {
     pub(crate) stale: &'a BTreeSet<u32>,
     pub(crate) statics: Option<Arc<Bvh>>,
     pub(crate) moving: Arc<Index>,
+    pub(crate) origin: Pose,
 }
 
 impl View<'_> {
     /// The number of steps taken to reach the poses in this view.
     pub fn step(&self) -> u64 {
         self.moving.step
+    }
+
+    /// The same view, in which the positions of queries and of their results are offsets from this point in the world. Far
+    /// from the world's origin, that keeps them precise.
+    pub fn relative_to(self, origin: impl Into<DVec3>) -> Result<Self> {
+        let origin = Pose::new(origin.into(), Quat::IDENTITY);
+        limits::within("a view's origin", origin.position, limits::MAX_COORDINATE).map(|()| Self { origin, ..self })
     }
 
     /// The first collider on a ray. Meshes and heightfields are hit from both sides.
@@ -147,6 +155,7 @@ impl View<'_> {
         limit: &mut f32,
         mut visit: impl FnMut(&Target<'_>, &mut f32),
     ) {
+        let probe = &Relative(probe, self.origin.position, self.origin.residual);
         let edited = self.statics.as_deref().map(|tree| (tree, 1 << STATIC, false));
         let trees = [(&self.model.statics, 1 << STATIC, edited.is_some()), (&self.moving.tree, !(1 << STATIC), false)];
         for (tree, _, has_stale) in edited.into_iter().chain(trees).filter(|(_, kinds, _)| filter.kinds & kinds != 0) {
@@ -160,6 +169,9 @@ impl View<'_> {
                         STATIC => self.names.static_pose(collider.body),
                         _ => self.moving.poses[collider.body as usize],
                     };
+                    let [position, residual] =
+                        two_sum(pose.position, -self.origin.position, pose.residual - self.origin.residual);
+                    let pose = Pose { position, residual, ..pose };
                     visit(&Target { slot, collider, shape, pose }, limit);
                 }
             });

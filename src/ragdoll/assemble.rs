@@ -2,6 +2,7 @@
 
 use super::{RagdollDesc, find};
 use crate::assembly::{Assembly, SceneJoint};
+use crate::portable::PortableQuat;
 use crate::{BodyDesc, Error, JointAxis, Motor, Result, Settings, limits};
 use glam::{Quat, Vec3};
 
@@ -53,7 +54,7 @@ impl RagdollDesc {
             let (pivot, mut torque) = (pivot(&joints[i], bodies), 0.0);
             for body in subtree(&joints[i..]).into_iter().map(|index| &bodies[index]) {
                 let mass = body.mass.resolve(&body.colliders)?;
-                torque += gravity * mass.mass * pivot.distance(body.position + body.rotation * mass.center);
+                torque += gravity * mass.mass * pivot.distance(body.position + body.rotation.rotate(mass.center));
             }
             let desc = &mut joints[i].desc;
             for axis in JointAxis::ANGULAR {
@@ -74,7 +75,9 @@ impl RagdollDesc {
         // From the leaves to the root, so that each joint is still in its rest pose when it is bent.
         for (i, bend) in bends.into_iter().enumerate().rev().filter_map(|(i, bend)| Some((i, bend?))) {
             let pivot = pivot(&joints[i], bodies);
-            subtree(&joints[i..]).into_iter().for_each(|body| transform(&mut bodies[body], pivot - bend * pivot, bend));
+            subtree(&joints[i..])
+                .into_iter()
+                .for_each(|body| transform(&mut bodies[body], pivot - bend.rotate(pivot), bend));
         }
         Ok(())
     }
@@ -82,13 +85,14 @@ impl RagdollDesc {
 
 /// Rotates a body about the origin, and then translates it.
 fn transform(body: &mut BodyDesc, shift: Vec3, rotation: Quat) {
-    (body.position, body.rotation) = (shift + rotation * body.position, rotation * body.rotation);
-    (body.linear_velocity, body.angular_velocity) = (rotation * body.linear_velocity, rotation * body.angular_velocity);
+    (body.position, body.rotation) = (shift + rotation.rotate(body.position), rotation * body.rotation);
+    (body.linear_velocity, body.angular_velocity) =
+        (rotation.rotate(body.linear_velocity), rotation.rotate(body.angular_velocity));
 }
 
 fn pivot(joint: &SceneJoint, bodies: &[BodyDesc]) -> Vec3 {
     let body = &bodies[joint.second];
-    body.position + body.rotation * joint.desc.frames[1].position
+    body.position + body.rotation.rotate(joint.desc.frames[1].position)
 }
 
 /// The child body of the first of these joints, and all its descendants.

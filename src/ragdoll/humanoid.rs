@@ -1,8 +1,9 @@
 //! An adult's proportions, masses and ranges of motion, in round figures.
 
 use super::{Bone, RagdollDesc};
+use crate::portable::rotation_arc;
 use crate::{JointAxis, JointDesc, JointFrame, Limit, Result, limits};
-use glam::{Quat, Vec3, vec3};
+use glam::{Vec3, vec3};
 use std::ops::RangeInclusive;
 
 /// From a toy to a giant, in m and kg. Within these ranges every part's size and inertia are in the engine's limits.
@@ -108,7 +109,7 @@ impl Range {
             Self::Ball { rest, middle, cone, twist } => {
                 let on_bone = JointFrame::along(pivot, rest);
                 // The shortest rotation onto the cone's axis, so that the rest pose has no twist.
-                let rotation = Quat::from_rotation_arc(rest, (middle * mirror).normalize()) * on_bone.rotation;
+                let rotation = rotation_arc(rest, (middle * mirror).normalize()) * on_bone.rotation;
                 JointDesc { frames: [JointFrame { rotation, ..on_bone }, on_bone], ..JointDesc::ball(pivot) }
                     .limit(JointAxis::Cone, Limit::at_most(cone))
                     .limit(JointAxis::AboutX, Limit::new(-twist, twist))

@@ -17,6 +17,7 @@ mod assemble;
 mod humanoid;
 
 use crate::assembly::{Assembly, assemble};
+use crate::portable::rotation_arc;
 use crate::setters::setters;
 use crate::{BodyDesc, BodyHandle, Error, JointDesc, JointHandle, Result, Shape, World};
 use glam::{Quat, Vec3};
@@ -52,7 +53,7 @@ impl Bone {
         mass: f32,
     ) -> Self {
         let (from, to) = (from.into(), to.into());
-        let rotation = Quat::from_rotation_arc(Vec3::Y, (to - from).normalize_or(Vec3::Y));
+        let rotation = rotation_arc(Vec3::Y, (to - from).normalize_or(Vec3::Y));
         let body = BodyDesc::dynamic(Shape::capsule(radius, 0.5 * from.distance(to)));
         Self::new(name, body.mass(mass).position(from.midpoint(to)).rotation(rotation))
     }

@@ -2,8 +2,9 @@
 
 use super::Scene;
 use super::layouts::on_ground;
+use crate::portable::{PortableQuat, rotation_about};
 use crate::{BodyDesc, ColliderDesc, Shape, WheelDesc};
-use glam::{Quat, Vec3, vec3};
+use glam::{Vec3, vec3};
 
 /// The car's mass, kg.
 const MASS: f32 = 1200.0;
@@ -59,8 +60,8 @@ fn sledge() -> BodyDesc {
 pub fn crash(level: u32) -> Scene {
     let body = if level == 1 { sledge() } else { car() };
     on_ground(COURSES.map(|(heading, speed, past)| {
-        let yaw = Quat::from_rotation_y(heading);
-        let start = body.position + yaw * Vec3::Z * (past - speed * MEETING);
-        body.clone().position(start).rotation(yaw).linear_velocity(yaw * Vec3::Z * speed)
+        let yaw = rotation_about(Vec3::Y, heading);
+        let start = body.position + yaw.rotate(Vec3::Z) * (past - speed * MEETING);
+        body.clone().position(start).rotation(yaw).linear_velocity(yaw.rotate(Vec3::Z) * speed)
     }))
 }

@@ -4,8 +4,9 @@ use super::Scene;
 use super::random::Random;
 use super::terrain::sampled;
 use crate::character::CharacterDesc;
+use crate::portable::rotation_about;
 use crate::{BodyDesc, BodyKind, ColliderDesc, Result, Shape};
-use glam::{Quat, Vec2, Vec3, vec2, vec3};
+use glam::{Vec2, Vec3, vec2, vec3};
 
 /// A plot's width, m.
 const PLOT: f32 = 12.0;
@@ -44,7 +45,7 @@ fn build(n: u32) -> Result<Scene> {
             if spawn % SPAWNS_PER_CRATE == 1 {
                 let (half, mass) = CRATE;
                 let body = BodyDesc::dynamic(Shape::cuboid(half, half, half)).mass(mass).position(at + Vec3::Y * half);
-                scene.bodies.push(body.rotation(Quat::from_rotation_y(random.between(-1.0, 1.0))));
+                scene.bodies.push(body.rotation(rotation_about(Vec3::Y, random.between(-1.0, 1.0))));
             } else if scene.characters.len() < n as usize {
                 scene.characters.push(CharacterDesc::new(0.3, random.between(1.5, 1.9)).position(at));
             }
@@ -55,7 +56,7 @@ fn build(n: u32) -> Result<Scene> {
 
 /// The point on the ground at this X and Z. No slope exceeds 13 degrees.
 fn on_ground(Vec2 { x, y: z }: Vec2) -> Vec3 {
-    vec3(x, 0.9 * (0.15 * x + 0.5).sin() * (0.13 * z).cos() + 0.25 * (0.3 * z - 0.2 * x).sin(), z)
+    vec3(x, 0.9 * libm::sinf(0.15 * x + 0.5) * libm::cosf(0.13 * z) + 0.25 * libm::sinf(0.3 * z - 0.2 * x), z)
 }
 
 /// A stepped pyramid. Its lowest steps are buried on the uphill side.

@@ -13,8 +13,9 @@ use super::terrain::terrain;
 use super::traffic::traffic;
 use super::wreck::wreck;
 use super::{Family, MAX_BODIES, Scene};
+use crate::portable::{PortableQuat, rotation_about, rotation_by};
 use crate::{BodyDesc, ColliderDesc, Shape};
-use glam::{Quat, Vec3, vec3};
+use glam::{Vec3, vec3};
 
 const MAX: u32 = MAX_BODIES as u32;
 
@@ -121,17 +122,19 @@ fn sandwich(n: u32) -> Scene {
 
 fn column(n: u32, edge: f32) -> Scene {
     on_ground(upto(n).map(|i| {
-        let at = vec3(0.01 * (2.4 * i).sin(), 0.5 + i, 0.01 * (1.7 * i).cos());
+        let at = vec3(0.01 * libm::sinf(2.4 * i), 0.5 + i, 0.01 * libm::cosf(1.7 * i));
         BodyDesc::dynamic(block(Vec3::splat(0.5 * edge))).position(at * edge)
     }))
 }
 
 fn jenga(n: u32) -> Scene {
     on_ground(upto(n).flat_map(|layer| {
-        let turn = Quat::from_rotation_y(std::f32::consts::FRAC_PI_2 * (layer % 2.0));
+        let turn = rotation_about(Vec3::Y, std::f32::consts::FRAC_PI_2 * (layer % 2.0));
         [-1.0, 0.0, 1.0].map(|side| {
-            let at = vec3(0.0003 * (7.0 * layer + side).sin(), 0.0075 + 0.015 * layer, 0.0255 * side);
-            BodyDesc::dynamic(block(vec3(0.0375, 0.0075, 0.012)).density(600.0)).position(turn * at).rotation(turn)
+            let at = vec3(0.0003 * libm::sinf(7.0 * layer + side), 0.0075 + 0.015 * layer, 0.0255 * side);
+            BodyDesc::dynamic(block(vec3(0.0375, 0.0075, 0.012)).density(600.0))
+                .position(turn.rotate(at))
+                .rotation(turn)
         })
     }))
 }
@@ -183,8 +186,8 @@ fn tray(n: u32) -> Scene {
 fn pile(n: u32) -> Scene {
     on_ground(bin(5.0, 80.0).chain((0..n).map(|i| {
         let cell = vec3((i % 5) as f32 - 2.0, (i / 25) as f32, (i / 5 % 5) as f32 - 2.0);
-        let turn = vec3(1.3, 2.1, 3.7).map(|rate| (rate * i as f32).sin());
-        cube(cell * vec3(1.75, 1.8, 1.75) + Vec3::Y).rotation(Quat::from_scaled_axis(turn))
+        let turn = vec3(1.3, 2.1, 3.7).map(|rate| libm::sinf(rate * i as f32));
+        cube(cell * vec3(1.75, 1.8, 1.75) + Vec3::Y).rotation(rotation_by(turn.into()).as_quat())
     })))
 }
 
@@ -263,7 +266,7 @@ fn roll(n: u32) -> Scene {
 }
 
 fn slope(n: u32) -> Scene {
-    let tilt = Quat::from_rotation_z((n as f32).to_radians());
+    let tilt = rotation_about(Vec3::Z, (n as f32).to_radians());
     let level = on_ground([cube(vec3(0.0, 0.5, 0.0))]).bodies;
-    Scene::of(level.into_iter().map(|body| BodyDesc { position: tilt * body.position, rotation: tilt, ..body }))
+    Scene::of(level.into_iter().map(|body| BodyDesc { position: tilt.rotate(body.position), rotation: tilt, ..body }))
 }

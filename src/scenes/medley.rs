@@ -5,8 +5,9 @@
 use super::layouts::on_ground;
 use super::{Scene, SceneJoint};
 use crate::JointAxis::{AboutX, X};
+use crate::portable::rotation_about;
 use crate::{BodyDesc, ColliderDesc, JointDesc, Limit, LockedAxes, Motor, Shape, Spring};
-use glam::{Quat, Vec3, vec3};
+use glam::{Vec3, vec3};
 
 /// The distance between lanes along Z, and between set pieces along X, m.
 const SPACING: f32 = 4.0;
@@ -107,7 +108,7 @@ fn machine() -> Scene {
     let slider = JointDesc::slider([0.4, 2.0, 0.0], Vec3::X).limit(X, Limit::new(-0.1, 0.2));
     let slider = slider.motor(X, Motor::position(0.0, Spring::frequency(0.5, 0.2)));
     let table = BodyDesc::kinematic(Shape::cuboid(0.8, 0.1, 0.8)).position([0.0, 0.3, 0.0]).angular_velocity(Vec3::Y);
-    let rider = block([0.2, 0.1, 0.15], [0.3, 0.5, 0.0]).rotation(Quat::from_rotation_y(0.4));
+    let rider = block([0.2, 0.1, 0.15], [0.3, 0.5, 0.0]).rotation(rotation_about(Vec3::Y, 0.4));
     let bodies = [
         block([0.6, 0.05, 0.05], [0.2, 2.0, 0.0]),
         block([0.1; 3], [0.4, 2.0, 0.0]),

@@ -1,5 +1,6 @@
 //! A linear congruential generator, so that the layouts depend on no other crate.
 
+use crate::portable::rotation_by;
 use crate::snapshot::{Reader, Stored, Writer};
 use glam::{Quat, Vec3};
 
@@ -33,6 +34,6 @@ impl Random {
     }
 
     pub fn rotation(&mut self) -> Quat {
-        Quat::from_scaled_axis(self.vector(-2.0, 2.0))
+        rotation_by(self.vector(-2.0, 2.0).into()).as_quat()
     }
 }

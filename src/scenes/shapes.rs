@@ -50,7 +50,7 @@ fn dunes() -> Result<Heightfield> {
     const SAMPLES: [usize; 2] = [33, 11];
     let height = |i: usize| {
         let (x, z) = ((i % SAMPLES[0]) as f32, (i / SAMPLES[0]) as f32);
-        0.9 + 0.3 * (0.6 * x).sin() + 0.02 * (z - 5.0).powi(2)
+        0.9 + 0.3 * libm::sinf(0.6 * x) + 0.02 * (z - 5.0).powi(2)
     };
     let heights: Vec<_> = (0..SAMPLES[0] * SAMPLES[1]).map(height).collect();
     Heightfield::new(SAMPLES, [2.0 * HALF_LENGTH, 5.0], heights)?.with_holes((0..16).map(|i| [14 + i % 4, 3 + i / 4]))

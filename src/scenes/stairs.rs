@@ -4,9 +4,10 @@ use super::Scene;
 use super::layouts::on_ground;
 use super::random::Random;
 use crate::assembly::Assembly;
+use crate::portable::rotation_about;
 use crate::ragdoll::RagdollDesc;
 use crate::{BodyDesc, Result, Shape};
-use glam::{Quat, Vec3, vec3};
+use glam::{Vec3, vec3};
 
 /// A step's rise and tread, m. The slope is too steep for friction to hold, so bodies keep tumbling.
 const RISE: f32 = 0.25;
@@ -40,7 +41,7 @@ fn build(n: u32) -> Result<Scene> {
         let height = random.between(HEIGHT[0], HEIGHT[1]);
         let person = RagdollDesc::humanoid(height, BMI * height * height)?
             .position(feet)
-            .rotation(Quat::from_rotation_x(0.3) * Quat::from_rotation_y(random.between(-3.0, 3.0)))
+            .rotation(rotation_about(Vec3::X, 0.3) * rotation_about(Vec3::Y, random.between(-3.0, 3.0)))
             .linear_velocity(Vec3::Z * random.between(PUSH[0], PUSH[1]));
         let Assembly { bodies, joints } = person.assembly()?;
         scene.append(Scene { joints, ..Scene::of(bodies) });

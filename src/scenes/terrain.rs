@@ -2,6 +2,7 @@
 
 use super::Scene;
 use super::random::Random;
+use crate::portable::rotation_about;
 use crate::{BodyDesc, ColliderDesc, Result, Shape};
 use glam::{Quat, Vec2, Vec3, vec2, vec3};
 use std::f32::consts::{FRAC_PI_2, TAU};
@@ -45,7 +46,7 @@ fn build(n: u32) -> Result<Scene> {
             0 => rocks[model].clone(),
             1 => {
                 let (reach, slant) = (random.between(REACH[0], REACH[1]), random.between(0.45, 1.2));
-                Shape::cylinder(reach * slant.cos(), reach * slant.sin())
+                Shape::cylinder(reach * libm::cosf(slant), reach * libm::sinf(slant))
             }
             _ => props[model].clone(),
         };
@@ -61,9 +62,9 @@ fn hills(width: f32) -> Result<Shape> {
     let height = |sample: usize| {
         let unit = 2.0 * vec2((sample % SAMPLES) as f32, (sample / SAMPLES) as f32) / (SAMPLES - 1) as f32 - 1.0;
         let Vec2 { x, y: z } = 0.5 * width * unit;
-        let waves = 0.6 * (0.13 * x + 0.5).sin() * (0.11 * z).cos()
-            + 0.3 * (0.19 * z - 0.08 * x + 1.0).sin()
-            + 0.1 * (0.47 * x).sin() * (0.53 * z + 2.0).sin();
+        let waves = 0.6 * libm::sinf(0.13 * x + 0.5) * libm::cosf(0.11 * z)
+            + 0.3 * libm::sinf(0.19 * z - 0.08 * x + 1.0)
+            + 0.1 * libm::sinf(0.47 * x) * libm::sinf(0.53 * z + 2.0);
         let rise = ((unit.abs().max_element() - BASIN) / (1.0 - BASIN)).max(0.0).powi(2);
         HILLS * waves * (1.0 - rise) + RIM * rise
     };
@@ -102,7 +103,7 @@ pub fn prop(model: usize, r: f32) -> Result<Shape> {
         ]),
         1 => Shape::compound([
             upright(cuboid(0.12, 0.6, 0.12), 0.0, -0.3, 0.0),
-            cylinder(0.27, 0.45).at(Vec3::Y * 0.55 * r, Quat::from_rotation_z(FRAC_PI_2)),
+            cylinder(0.27, 0.45).at(Vec3::Y * 0.55 * r, rotation_about(Vec3::Z, FRAC_PI_2)),
         ]),
         2 => {
             let legs = [[0.44, 0.0], [-0.22, 0.38], [-0.22, -0.38]];

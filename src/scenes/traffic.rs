@@ -4,7 +4,8 @@ use super::random::Random;
 use super::terrain::sampled;
 use super::{Scene, car};
 use crate::BodyDesc;
-use glam::{Quat, Vec2, Vec3, vec2, vec3};
+use crate::portable::rotation_about;
+use glam::{Vec2, Vec3, vec2, vec3};
 use std::f32::consts::PI;
 
 /// The distance between cars, m: about the diameter of the circles that they drive.
@@ -30,12 +31,12 @@ pub fn traffic(n: u32) -> Scene {
     let cars = (0..n).map(|i| {
         let at = SPACING * (vec2((i % side) as f32, (i / side) as f32) - 0.5 * (side - 1) as f32);
         let place = car.position + vec3(at.x, hills(at), at.y) + Vec3::Y * CLEARANCE;
-        car.clone().position(place).rotation(Quat::from_rotation_y(random.between(-PI, PI)))
+        car.clone().position(place).rotation(rotation_about(Vec3::Y, random.between(-PI, PI)))
     });
     Scene { driven: (1..=n as usize).collect(), ..Scene::of(std::iter::once(BodyDesc::fixed(ground)).chain(cars)) }
 }
 
 /// The ground's height at this X and Z. No slope exceeds 10 degrees.
 fn hills(Vec2 { x, y: z }: Vec2) -> f32 {
-    1.5 * (0.07 * x + 0.5).sin() * (0.06 * z).cos() + 0.25 * (0.2 * z - 0.15 * x).sin()
+    1.5 * libm::sinf(0.07 * x + 0.5) * libm::cosf(0.06 * z) + 0.25 * libm::sinf(0.2 * z - 0.15 * x)
 }

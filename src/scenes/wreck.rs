@@ -2,8 +2,9 @@
 
 use super::layouts::on_ground;
 use super::{Scene, SceneJoint};
+use crate::portable::{PortableQuat, rotation_about};
 use crate::{BodyDesc, ColliderDesc, JointDesc, Shape};
-use glam::{Quat, Vec3, vec3};
+use glam::{Vec3, vec3};
 use std::f32::consts::{PI, TAU};
 
 /// A brick's half extents, m: along the wall, up, and through it.
@@ -26,12 +27,12 @@ const AIM: f32 = 0.1;
 
 pub fn wreck(n: u32) -> Scene {
     let around = ((GIRTH * (n as f32).sqrt()) as u32).max(MIN_GIRTH);
-    let radius = (BRICK.x + 0.5 * CLEARANCE) / (PI / around as f32).tan() + BRICK.z;
+    let radius = (BRICK.x + 0.5 * CLEARANCE) / libm::tanf(PI / around as f32) + BRICK.z;
     let mut scene = on_ground((0..n).map(|i| {
         // Each layer is rotated by half a brick, and the first begins on the ball's side.
         let layer = (i / around) as f32;
-        let yaw = Quat::from_rotation_y(TAU * (((i % around) as f32 + 0.5 * (layer % 2.0)) / around as f32 - 0.25));
-        let position = yaw * vec3(0.0, BRICK.y * (2.0 * layer + 1.0), radius);
+        let yaw = rotation_about(Vec3::Y, TAU * (((i % around) as f32 + 0.5 * (layer % 2.0)) / around as f32 - 0.25));
+        let position = yaw.rotate(vec3(0.0, BRICK.y * (2.0 * layer + 1.0), radius));
         BodyDesc::dynamic(Shape::Cuboid { half_extents: BRICK }).position(position).rotation(yaw)
     }));
     let (height, ball) = (2.0 * BRICK.y * n.div_ceil(around) as f32, BALL * radius);
@@ -43,8 +44,8 @@ pub fn wreck(n: u32) -> Scene {
 
 /// A chain of this length, with a ball of this radius beyond its end.
 fn pendulum(pivot: Vec3, length: f32, ball: f32) -> Scene {
-    let (tilt, pitch) = (Quat::from_rotation_z(-RELEASE), length / LINKS as f32);
-    let along = |distance: f32| pivot + tilt * Vec3::NEG_Y * distance;
+    let (tilt, pitch) = (rotation_about(Vec3::Z, -RELEASE), length / LINKS as f32);
+    let along = |distance: f32| pivot + tilt.rotate(Vec3::NEG_Y) * distance;
     let steel = |shape, distance| {
         BodyDesc::dynamic(ColliderDesc::new(shape).density(STEEL)).position(along(distance)).rotation(tilt)
     };

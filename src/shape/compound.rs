@@ -1,6 +1,7 @@
 //! Compound shapes.
 
 use super::{Shape, at_most};
+use crate::portable::PortableQuat;
 use crate::{Error, Result, limits};
 use glam::{Quat, Vec3};
 use std::sync::Arc;
@@ -69,8 +70,8 @@ impl Compound {
 impl Part {
     /// Transforms `inner`, a child of this part, into this part's parent frame.
     fn compose(&self, inner: &Self) -> Self {
-        let position = self.position + self.rotation * inner.position;
-        Self { shape: inner.shape.clone(), position, rotation: (self.rotation * inner.rotation).normalize() }
+        let position = self.position + self.rotation.rotate(inner.position);
+        Self { shape: inner.shape.clone(), position, rotation: (self.rotation * inner.rotation).normalized() }
     }
 
     /// Calls `found` with each piece that the back ends see: never a compound, and always convex on a dynamic body.

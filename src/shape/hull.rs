@@ -191,7 +191,7 @@ fn faces(points: &[DVec3], triangles: &[[u32; 3]], normal: impl Fn(usize) -> DVe
         let across = points[ring[0] as usize] - centre;
         let angle = |&corner: &u32| {
             let spoke = points[corner as usize] - centre;
-            normal.dot(across.cross(spoke)).atan2(across.dot(spoke))
+            libm::atan2(normal.dot(across.cross(spoke)), across.dot(spoke))
         };
         ring.sort_by(|a, b| angle(a).total_cmp(&angle(b)));
         let count = ring.len().min(FACE_CORNERS as usize);

@@ -5,6 +5,7 @@ use super::{Compound, Hull, Part, Shape, at_most, box_around, check_points};
 use crate::constants::NONE;
 use crate::geometry::{Bounds, bvh::Bvh};
 use crate::parallel::Parallel;
+use crate::portable::PortableQuat;
 use crate::{Error, Material, Result, limits};
 use glam::{Mat3, Quat, Vec3, Vec3A};
 use parry3d::transformation::vhacd::{VHACD, VHACDParameters};
@@ -263,7 +264,7 @@ impl MeshData {
         if let Some((original, linear)) = original {
             let scaled = |Part { shape, position, rotation }: &Part| {
                 let vertices = if let Shape::Hull(hull) = shape { hull.vertices() } else { &[] };
-                let hull = self.solid_around(vertices.iter().map(|&vertex| linear * (*rotation * vertex)))?;
+                let hull = self.solid_around(vertices.iter().map(|&vertex| linear * (*rotation).rotate(vertex)))?;
                 Ok(hull.at(linear * *position, Quat::IDENTITY))
             };
             return Compound::new(original.decomposition()?.parts().iter().map(scaled).collect::<Result<Vec<_>>>()?);

@@ -175,7 +175,7 @@ impl Shape {
             Self::Sphere { radius } | Self::Capsule { radius, .. } => radius,
             Self::Cuboid { half_extents } => half_extents.min_element(),
             Self::Cylinder { radius, half_height } => radius.min(half_height),
-            Self::Cone { radius, half_height } => radius * half_height / radius.hypot(2.0 * half_height),
+            Self::Cone { radius, half_height } => radius * half_height / libm::hypotf(radius, 2.0 * half_height),
             Self::Hull(ref hull) => hull.0.faces.iter().map(|face| face.distance).fold(f32::MAX, f32::min),
             _ => 0.0,
         }

@@ -120,6 +120,7 @@ pub fn scatter_quads<S: Simd>(simd: S, rows: &mut [Row; LANES], linear: [Wide<S>
 
 /// Transposes the 4 x 4 block in the low halves, and the one in the high halves.
 #[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
 fn transpose_halves<S: Simd>(simd: S, rows: [Wide<S>; 4]) -> [Wide<S>; 4] {
     // Portable shuffles cross the halves, which costs three instructions each on AVX2.
     #[cfg(target_arch = "x86_64")]

@@ -3,6 +3,7 @@
 use super::{Bounds, CUBOID, DYNAMIC, HALF_ULP, HUGE, HYSTERESIS, KINEMATIC, LINEAR_SLOP, Pose, ROD_RATIO, Velocity};
 use super::{has_volume, two_sum};
 use crate::Material;
+use crate::portable::PortableQuat;
 use crate::wgsl::{constants, record};
 use glam::{Mat3A, Quat, Vec3, Vec3A};
 
@@ -130,7 +131,7 @@ impl Collider {
     /// The direction from which it is solid, if its body has this rotation. Zero unless it is one-way.
     pub fn solid_side(&self, rotation: Quat) -> Vec3 {
         let [x, y, z, _] = self.one_way.to_le_bytes().map(|byte| f32::from(byte as i8) / 127.0);
-        rotation * Vec3::new(x, y, z)
+        rotation.rotate(Vec3::new(x, y, z))
     }
 
     /// Whether it is solid where its surface has this outward normal.

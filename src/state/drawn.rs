@@ -3,6 +3,7 @@
 pub mod catalog;
 
 use super::*;
+use crate::portable::PortableQuat;
 use crate::wgsl::constants;
 use crate::{Part, Shape};
 use bytemuck::{Pod, Zeroable};
@@ -54,7 +55,7 @@ impl BodyPose {
 
     /// Interpolates the position and rotation between the previous pose, at 0, and the current one, at 1.
     pub fn blended(&self, blend: f32) -> (Vec3, Quat) {
-        (self.previous_position.lerp(self.position, blend), self.previous_rotation.lerp(self.rotation, blend))
+        (self.previous_position.lerp(self.position, blend), self.previous_rotation.nlerp(self.rotation, blend))
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::{Body, MAX_SPEED, MAX_SPIN, Motion, ON_TARGET, Pose, SLEEP_NOW, Spatial, Velocity, stamp};
 use crate::memory::{cut, fit_with};
+use crate::portable::PortableQuat;
 use glam::{Quat, Vec3};
 
 /// An edit that changes anything wakes its body, but only `Position` and `Stop` re-enable a disabled one. The GPU
@@ -48,7 +49,7 @@ impl Push {
     fn torque(&self, pose: &Pose) -> Vec3 {
         let arm = self
             .point
-            .map_or(Vec3::ZERO, |point| pose.span_to(pose.rotation * self.body.center, &Pose::IDENTITY, point));
+            .map_or(Vec3::ZERO, |point| pose.span_to(pose.rotation.rotate(self.body.center), &Pose::IDENTITY, point));
         self.angular + arm.cross(self.linear)
     }
 }
@@ -126,7 +127,7 @@ impl Motion {
                 let tolerance = target.position.abs().min(Vec3::ONE) * ON_TARGET;
                 let offset = Vec3::select(offset.abs().cmpgt(tolerance), offset, Vec3::ZERO);
                 let sine = delta.xyz().length();
-                let angle = if sine > ON_TARGET { 2.0 * sine.atan2(delta.w.abs()) / sine } else { 0.0 };
+                let angle = if sine > ON_TARGET { 2.0 * libm::atan2f(sine, delta.w.abs()) / sine } else { 0.0 };
                 velocity.linear = limit(offset / time, MAX_SPEED);
                 velocity.angular = limit(delta.xyz() * (angle.copysign(delta.w) / time), MAX_SPIN);
             }

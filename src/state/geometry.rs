@@ -248,7 +248,7 @@ mod tests {
             let new = Shape::heightfield([side; 2], [1.0; 2], vec![0.0; side * side]).unwrap();
             let shape = rng.choice(&live).filter(|_| rng.bool()).cloned().unwrap_or(new);
             let start = geometry.acquire(&shape, &mut Vec::new());
-            assert_eq!(geometry.entries[&start.into()].quads, encode(&shape).len() as u64);
+            assert_eq!(geometry.entries[&start.into()].quads, geometry.encode(&shape).len() as u64);
             live.push(shape);
             let spans: Vec<_> = geometry.entries.iter().map(|(&start, stored)| (start, start + stored.quads)).collect();
             assert!(spans.windows(2).all(|pair| pair[0].1 <= pair[1].0));

@@ -6,6 +6,7 @@ use super::*;
 use crate::geometry::bvh::Bvh;
 use crate::mass::Principal;
 use crate::memory::bytes_of;
+use crate::portable::PortableQuat;
 use crate::{BodyDesc, BodyKind, ColliderDesc, Part, Shape};
 use bytemuck::Zeroable;
 use glam::{Quat, Vec3};
@@ -231,7 +232,7 @@ impl Body {
 }
 
 fn middle_of(piece: &Part) -> Vec3 {
-    piece.position + piece.rotation * piece.shape.middle()
+    piece.position + piece.rotation.rotate(piece.shape.middle())
 }
 
 /// A shape's kind and dimensions, as a collider's record holds them.
@@ -248,7 +249,7 @@ impl Dimensions {
     fn of(shape: &Shape) -> Self {
         let boxed = |shape, half: Vec3, radius, inner| Self { shape, half, radius, outer: half.length(), inner };
         let round = |shape, radius: f32, half_height: f32, inner| Self {
-            outer: radius.hypot(half_height),
+            outer: libm::hypotf(radius, half_height),
             ..boxed(shape, Vec3::new(radius, half_height, radius), 0.0, inner)
         };
         match *shape {
@@ -257,7 +258,7 @@ impl Dimensions {
             Shape::Cuboid { half_extents } => boxed(CUBOID, half_extents, 0.0, half_extents.min_element()),
             Shape::Cylinder { radius, half_height } => round(CYLINDER, radius, half_height, radius.min(half_height)),
             Shape::Cone { radius, half_height } => {
-                round(CONE, radius, half_height, radius * half_height / radius.hypot(2.0 * half_height))
+                round(CONE, radius, half_height, radius * half_height / libm::hypotf(radius, 2.0 * half_height))
             }
             Shape::Hull(ref hull) => {
                 let half = hull.0.points.iter().fold(Vec3::ZERO, |half, point| half.max(point.abs().into()));
@@ -307,7 +308,7 @@ impl Collider {
             kind: body.kind,
             size: dims.size(),
             revision: 0,
-            surface: desc.rotation * desc.surface_velocity,
+            surface: desc.rotation.rotate(desc.surface_velocity),
             threshold: desc.contact_events.unwrap_or(HUGE),
             layers: desc.layers,
             mask: desc.mask,
@@ -316,7 +317,7 @@ impl Collider {
             rolling_resistance: desc.material.rolling_resistance,
             rolling_radius: if dims.shape == SPHERE || is_roller(dims.shape) { dims.radius + dims.half.x } else { 0.0 },
             pieces: 1,
-            one_way: desc.one_way.map_or(0, |direction| pack_direction(desc.rotation * direction.normalize())),
+            one_way: desc.one_way.map_or(0, |direction| pack_direction(desc.rotation.rotate(direction.normalize()))),
             max_impulse: desc.max_impulse.unwrap_or(HUGE),
             hit_speed: desc.hit_events.unwrap_or(HUGE),
             next: NONE,
@@ -327,9 +328,9 @@ impl Collider {
     /// A static collider's AABB. An axis-aligned plane's AABB is clipped to its surface.
     pub fn static_bounds(&self, slot: u32, pose: &Pose) -> Bounds {
         let mut bounds = self.bounds(slot, pose);
-        let normal = pose.rotation * self.rotation * Vec3::Y;
+        let normal = (pose.rotation * self.rotation).rotate(Vec3::Y);
         if self.shape == PLANE && normal.cmpeq(Vec3::ZERO).bitmask().count_ones() == 2 {
-            let middle = pose.shifted(pose.rotation * self.position);
+            let middle = pose.shifted(pose.rotation.rotate(self.position));
             let surface =
                 middle.shifted(normal * (0.5 * HYSTERESIS * MARGIN + middle.position.abs() * HALF_ULP)).position;
             bounds.high = Vec3::select(normal.cmpgt(Vec3::ZERO), surface, bounds.high);

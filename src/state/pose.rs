@@ -5,6 +5,7 @@
 //! A step works with the offsets between positions, which are small enough for an `f32`.
 
 use super::Velocity;
+use crate::portable::PortableQuat;
 use crate::wgsl::{constants, record};
 use crate::{BodyState, JointDesc, JointFrame, JointState};
 use glam::{DVec3, Quat, Vec3, Vec3A};
@@ -83,7 +84,7 @@ impl Pose {
 
     /// Transforms a frame from body space to world space.
     fn place(&self, frame: JointFrame) -> JointFrame {
-        let position = self.shifted(self.rotation * frame.position).position;
+        let position = self.shifted(self.rotation.rotate(frame.position)).position;
         JointFrame { position, rotation: self.rotation * frame.rotation }
     }
 
@@ -98,7 +99,7 @@ impl JointState {
     /// [`measure`](Self::measure), for a joint with local frames between bodies at these poses.
     pub(crate) fn between(desc: &JointDesc, [a, b]: [Pose; 2], near: f32) -> Self {
         let [first, second] = desc.frames;
-        let span = a.span_to(a.rotation * first.position, &b, b.rotation * second.position);
+        let span = a.span_to(a.rotation.rotate(first.position), &b, b.rotation.rotate(second.position));
         Self::measure(desc, [a.place(first), b.place(second)], span, near)
     }
 }

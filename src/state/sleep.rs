@@ -46,7 +46,7 @@ record! {
 }
 
 fn wrapped(position: Vec3) -> Vec3 {
-    position - Vec3::from((Vec3A::from(position) * SPOT_PERIOD.recip()).round()) * SPOT_PERIOD
+    position - Vec3::from((Vec3A::from(position) * SPOT_PERIOD.recip() + 0.5).floor()) * SPOT_PERIOD
 }
 
 impl SleepTest {

@@ -2,6 +2,7 @@
 
 use super::{Body, ROUNDING, Spatial};
 use crate::ForceVolume;
+use crate::portable::PortableQuat;
 use crate::wgsl::{constants, record};
 use glam::{Quat, Vec3};
 
@@ -63,10 +64,11 @@ impl Volume {
 
     /// Its gravity at a point of its own frame, which has this `rotation`. Within `reach` of its box, the pull grows no more.
     pub fn gravity_at(&self, point: Vec3, rotation: Quat, reach: f32) -> Vec3 {
-        let local = self.pull_rotation.conjugate() * (point - self.pull_center);
-        let outwards = self.pull_rotation * (local - local.clamp(-self.pull_half_extents, self.pull_half_extents));
+        let local = self.pull_rotation.conjugate().rotate(point - self.pull_center);
+        let outwards = self.pull_rotation.rotate(local - local.clamp(-self.pull_half_extents, self.pull_half_extents));
         let ratio = if self.pull_distance > 0.0 { self.pull_distance / outwards.length().max(reach) } else { 1.0 };
-        rotation * (self.gravity - outwards * (self.pull * (ratio * ratio) / outwards.length().max(ROUNDING * reach)))
+        rotation
+            .rotate(self.gravity - outwards * (self.pull * (ratio * ratio) / outwards.length().max(ROUNDING * reach)))
     }
 }
 

@@ -5,6 +5,7 @@ mod tyre;
 pub use tyre::Tyre;
 
 use crate::limits::{self, MAX_PUSH};
+use crate::portable::PortableQuat;
 use crate::setters::setters;
 use crate::{BodyHandle, Result};
 use glam::{Quat, Vec3};
@@ -175,13 +176,14 @@ impl Controls {
 
     /// A wheel's Ackermann angle: inner wheels steer further, so that all circle a point in line with the fixed axles.
     pub(crate) fn angle(&self, wheel: &WheelDesc, wheels: &[WheelDesc]) -> f32 {
-        let local = |other: &WheelDesc| wheel.rotation.conjugate() * (wheel.position - other.position);
+        let local = |other: &WheelDesc| wheel.rotation.conjugate().rotate(wheel.position - other.position);
         let fixed = wheels.iter().filter(|other| other.steering == 0.0).map(|other| local(other).extend(1.0));
         let (sum, angle) = (fixed.sum::<glam::Vec4>(), self.steering * wheel.steering);
         if sum.z.abs() <= wheel.radius * sum.w {
             return angle;
         }
-        angle.sin().atan2(angle.cos() - angle.sin() * sum.x / sum.z)
+        let (sine, cosine) = libm::sincosf(angle);
+        libm::atan2f(sine, cosine - sine * sum.x / sum.z)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::World;
 use super::registry::{NO_SHAPE, Registry};
+use crate::portable::PortableQuat;
 use crate::shape::Patch;
 use crate::state::*;
 use crate::{ColliderHandle, Error, Result, Shape};
@@ -47,7 +48,7 @@ impl World {
         let (registry, [low, high]) = (&self.registry, field.around(&patch));
         let is_own = |&slot: &u32| registry.owners.now(slot).index as usize == index;
         let slot = registry.get(collider.body)?.colliders.iter().copied().find(is_own);
-        let (position, rotation) = (desc.position + desc.rotation * low.midpoint(high), desc.rotation);
+        let (position, rotation) = (desc.position + desc.rotation.rotate(low.midpoint(high)), desc.rotation);
         let region = (position, rotation, 0.5 * (high - low));
         let near = |motion: &Motion| slot.map_or(Vec::new(), |slot| bodies_near(&registry.model, motion, slot, region));
         for body in self.engine.read(near)? {

@@ -2,6 +2,7 @@
 
 use super::World;
 use crate::Result;
+use crate::portable::PortableQuat;
 use crate::state::{Bounds, Pose, STATIC};
 use bytemuck::{Pod, Zeroable};
 use glam::{BVec3, Vec3};
@@ -109,7 +110,7 @@ impl World {
             }
             for ((body, pose), velocity) in model.bodies.iter().zip(&motion.poses).zip(&motion.velocities) {
                 if overlays.velocities && body.kind > STATIC {
-                    let center = pose.position + pose.rotation * body.center;
+                    let center = pose.position + pose.rotation.rotate(body.center);
                     line([center, center + velocity.linear * ARROW_TIME], VELOCITY);
                 }
             }

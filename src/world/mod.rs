@@ -23,6 +23,8 @@ mod order_tests;
 mod owners;
 #[cfg(test)]
 mod pair_tests;
+#[cfg(test)]
+mod pinned_tests;
 mod queries;
 mod read;
 mod recovery;
@@ -278,34 +280,5 @@ impl fmt::Debug for World {
             .field("bodies", &self.registry.len())
             .field("settings", &self.settings)
             .finish_non_exhaustive()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::{BodyState, ColliderDesc, Shape, scenes::Scene};
-    use fearless_simd::Level;
-
-    fn after_a_fall(level: Level) -> Vec<(BodyHandle, BodyState)> {
-        let (mut world, mut scene) = (World::on(&Backend::cpu()), Scene::named("wall:6").unwrap());
-        match &mut world.engine {
-            Engine::Cpu(cpu) => cpu.set_level(level),
-            #[cfg(feature = "gpu")]
-            Engine::Gpu(_) => unreachable!(),
-        }
-        scene.bodies[21].colliders[0] = ColliderDesc::new(Shape::sphere(0.4)).restitution(0.5);
-        scene.add_to(&mut world).unwrap();
-        (0..60).for_each(|_| world.step().unwrap());
-        assert!(world.stats().contacts > 32);
-        world.bodies().unwrap()
-    }
-
-    /// Every other test runs on the best instructions that this CPU has.
-    #[test]
-    fn the_oldest_instruction_set_gives_the_same_motion() {
-        for ((_, old), (_, best)) in after_a_fall(Level::baseline()).iter().zip(after_a_fall(Level::new())) {
-            assert!(old.position.distance(best.position) < 1e-4, "{old:?} and {best:?}");
-        }
     }
 }

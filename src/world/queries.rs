@@ -219,7 +219,7 @@ impl World {
         let rebuild =
             |tree: &mut Bvh| tree.rebuild(Parallel::Serial, stale.iter().filter_map(|&it| registry.static_bounds(it)));
         let statics = (!stale.is_empty()).then(|| self.trees.statics.get(registry.static_writes, rebuild));
-        View { model: &registry.model, names: registry, stale, statics, moving }
+        View { model: &registry.model, names: registry, stale, statics, moving, origin: Pose::IDENTITY }
     }
 }
 

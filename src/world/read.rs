@@ -1,6 +1,7 @@
 //! Reading bodies and contacts.
 
 use super::World;
+use crate::portable::PortableQuat;
 use crate::state::{Manifold, Motion, SENSOR};
 use crate::{BodyDesc, BodyHandle, BodyKind, BodyState, ColliderRef, MassProperties, Result};
 use glam::{Vec3, Vec4Swizzles};
@@ -123,7 +124,7 @@ impl World {
 
     pub(super) fn contact(&self, motion: &Motion, manifold: &Manifold) -> Contact {
         let pose = &motion.poses[manifold.body_b as usize];
-        let center = pose.position + pose.rotation * self.registry.model.bodies[manifold.body_b as usize].center;
+        let center = pose.position + pose.rotation.rotate(self.registry.model.bodies[manifold.body_b as usize].center);
         let points = manifold.points[..manifold.point_count()].iter().zip(manifold.normal_forces.to_array());
         Contact {
             bodies: [manifold.body_a, manifold.body_b].map(|slot| self.registry.handle(slot)),
@@ -141,6 +142,7 @@ impl World {
             let vectors = [body.position, body.linear_velocity, body.angular_velocity];
             vectors.into_iter().flat_map(|vector| vector.to_array()).chain(body.rotation.to_array())
         });
-        Ok(crate::state::hash(words.map(f32::to_bits)))
+        // Adding zero turns -0.0 into 0.0. Processors differ in the sign of the smaller of two zeros.
+        Ok(crate::state::hash(words.map(|word| (word + 0.0).to_bits())))
     }
 }

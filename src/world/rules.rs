@@ -1,6 +1,7 @@
 //! Rules that hold between many bodies: pairs of materials, and explosions.
 
 use super::World;
+use crate::portable::PortableQuat;
 use crate::query::Filter;
 use crate::state::{DYNAMIC, material_key};
 use crate::{BodyHandle, Material, Result, Shape, cpu::frontal_area, limits};
@@ -60,9 +61,9 @@ impl World {
         for found in nearest.into_iter().filter(|found| model.colliders[found.slot as usize].kind == DYNAMIC) {
             let (collider, fade) = (&model.colliders[found.slot as usize], (-found.distance / radius).min(1.0));
             let state = self.engine.state(collider.body)?;
-            let middle = state.position + state.rotation * collider.position;
+            let middle = state.position + state.rotation.rotate(collider.position);
             let away = (middle - center).normalize_or(Vec3::Y);
-            let area = frontal_area(collider, (state.rotation * collider.rotation).conjugate() * away);
+            let area = frontal_area(collider, (state.rotation * collider.rotation).conjugate().rotate(away));
             // The near side of a long body takes more, so the push acts halfway to its nearest point.
             let point = if fade < 1.0 { middle.midpoint(found.point) } else { middle };
             let push = (away * (impulse * fade * area)).clamp_length_max(limits::MAX_PUSH);

@@ -5,6 +5,7 @@
 use super::registry::Registry;
 use crate::geometry::{bvh::Bvh, probes::Moving};
 use crate::parallel::Parallel;
+use crate::portable::{PortableQuat, PortableVector};
 use crate::state::*;
 use glam::{Affine3A, Vec3, Vec3A};
 
@@ -63,7 +64,7 @@ impl Registry {
     fn middle_of(&self, slot: u32) -> Pose {
         let collider = &self.model.colliders[slot as usize];
         let pose = if collider.kind == STATIC { self.fixed_pose(collider.body) } else { Pose::IDENTITY };
-        Pose { rotation: pose.rotation * collider.rotation, ..pose.shifted(pose.rotation * collider.position) }
+        Pose { rotation: pose.rotation * collider.rotation, ..pose.shifted(pose.rotation.rotate(collider.position)) }
     }
 
     fn tile(&self, slot: u32, origin: &Pose) -> Option<Tile> {
@@ -85,7 +86,7 @@ impl Registry {
             let half_edge = tile.place.matrix3.col(along as usize) * (tile.half[along as usize] - slop);
             let probe = Moving::new(
                 origin.shifted((middle - half_edge).into()).position,
-                half_edge.normalize().into(),
+                half_edge.normalized().into(),
                 Vec3::splat(slop),
             );
             neighbors.clear();

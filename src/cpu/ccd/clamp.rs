@@ -1,6 +1,7 @@
 //! Moves a body back to its worst hit. The GPU version is `shaders/ccd/clamp.wgsl`.
 
 use crate::cpu::Step;
+use crate::portable::PortableQuat;
 use crate::state::*;
 use glam::{Quat, Vec3};
 
@@ -16,7 +17,8 @@ pub fn clamp_motion(step: Step<'_>, motion: &mut Motion, slot: u32, kept: f32, o
     let drift = shift(&motion.previous[slot], &before, body.center) / step.settings.time_step;
     // Rotating the angular velocity back with the body preserves its kinetic energy.
     let (velocity, damping) = (&mut motion.velocities[slot], if kept * CCD_STEPS < 0.5 { STUCK_LOSS } else { 1.0 });
-    velocity.angular = motion.poses[slot].rotation * (after.rotation.conjugate() * velocity.angular) * damping;
+    velocity.angular =
+        motion.poses[slot].rotation.rotate(after.rotation.conjugate().rotate(velocity.angular)) * damping;
     velocity.linear = velocity.linear * damping + drift * (1.0 - damping);
     // A sleeping body wakes, and its contacts wake its island in the next step.
     velocity.rest = stamp(motion.steps + 1);
@@ -35,19 +37,19 @@ pub fn start_on(step: Step<'_>, motion: &Motion, slot: u32, obstacle: u32) -> Po
 
 /// A pose with another rotation about the centre of mass.
 fn with_rotation(pose: &Pose, rotation: Quat, center: Vec3) -> Pose {
-    Pose { rotation, ..pose.shifted(pose.rotation * center - rotation * center) }
+    Pose { rotation, ..pose.shifted(pose.rotation.rotate(center) - rotation.rotate(center)) }
 }
 
 /// The pose after only `kept` of a body's motion.
 pub fn clamped(before: &Pose, after: &Pose, center: Vec3, kept: f32) -> Pose {
-    let rotation = before.rotation.lerp(after.rotation, if spins_fast(before, after) { 0.0 } else { kept });
+    let rotation = before.rotation.nlerp(after.rotation, if spins_fast(before, after) { 0.0 } else { kept });
     with_rotation(&before.shifted(shift(before, after, center) * kept), rotation, center)
 }
 
 /// Where a pose from the start of the step would now be, had it moved with another body.
 pub fn carried(motion: &Motion, start: &Pose, body: u32) -> Pose {
     let (before, after) = (&motion.previous[body as usize], &motion.poses[body as usize]);
-    let local = before.rotation.conjugate() * start.offset_from(before);
+    let local = before.rotation.conjugate().rotate(start.offset_from(before));
     let rotation = after.rotation * before.rotation.conjugate() * start.rotation;
     Pose { rotation, ..start.shifted(shift(before, after, local)) }
 }
@@ -59,6 +61,6 @@ pub fn spins_fast(before: &Pose, after: &Pose) -> bool {
 /// The displacement of a body-space point between two poses.
 #[inline(always)]
 pub fn shift(before: &Pose, after: &Pose, point: Vec3) -> Vec3 {
-    let turned = if point == Vec3::ZERO { point } else { after.rotation * point - before.rotation * point };
+    let turned = if point == Vec3::ZERO { point } else { after.rotation.rotate(point) - before.rotation.rotate(point) };
     after.offset_from(before) + turned
 }

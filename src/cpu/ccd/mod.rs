@@ -19,6 +19,7 @@ use super::broad_phase::Pairs;
 use super::constraints::contact::depenetration;
 use super::narrow_phase::side::Side;
 use super::{SolverGroup, Step};
+use crate::portable::PortableQuat;
 use crate::state::slots::{WORD, bits};
 use crate::state::*;
 use clamp::{carried, clamp_motion, clamped, shift, spins_fast, start_on};
@@ -167,14 +168,15 @@ impl Sweeps<'_> {
     #[inline(always)]
     fn strays(&self, side: Side<'_>) -> bool {
         let (start, planned, collider) = (self.start_of(side), &self.pairs.bounds[side.slot as usize], side.collider);
-        let middle = start.position + start.rotation * collider.position;
+        let middle = start.position + start.rotation.rotate(collider.position);
         let off = shift(start, side.pose, collider.position).distance((planned.low - middle) + (planned.high - middle));
         let sticks_out = || {
             let after = collider.bounds(0, side.pose);
             (planned.low - after.low).max(after.high - planned.high).max_element()
         };
+        let turn = side.pose.rotation - start.rotation;
         // The bounds grow by less than this, and cost more.
-        let swing = 4.0 * (side.pose.rotation - start.rotation).length() * collider.size;
+        let swing = 4.0 * turn.dot4(turn).sqrt() * collider.size;
         off + swing > min_travel(side) && off.max(sticks_out()) > min_travel(side)
     }
 

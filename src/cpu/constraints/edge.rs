@@ -2,6 +2,7 @@
 
 use crate::cpu::solver::bodies::{Bodies, Mobility};
 use crate::cpu::{Step, constraints::weld::Welds, islands::wake::Wake};
+use crate::portable::PortableQuat;
 use crate::simd::LANES;
 use crate::state::*;
 use bytemuck::cast;
@@ -67,7 +68,7 @@ impl JointEdge {
         let own = motion.pose(self.bodies[1]);
         self.bodies.map(|body| {
             let (pose, center) = (motion.pose(body), step.model.center(body));
-            pose.span_to(pose.rotation * center, own, own.rotation * point)
+            pose.span_to(pose.rotation.rotate(center), own, own.rotation.rotate(point))
         })
     }
 }
@@ -83,11 +84,11 @@ pub fn row_ends(
     carriers: [(u32, Vec3); 2],
 ) -> ([RowEnd; 2], Vec3) {
     let (poses, mobility) = (slots.map(|body| motion.pose(body)), bodies.mobility.as_flattened());
-    let (anchors, splits) = ([0, 1].map(|side| poses[side].rotation * frames[side].0), splits(refs, mobility));
+    let (anchors, splits) = ([0, 1].map(|side| poses[side].rotation.rotate(frames[side].0)), splits(refs, mobility));
     let end = |side: usize| {
         let (rotation, (body, shift)) = (poses[side].rotation, carriers[side]);
         RowEnd {
-            arm: anchors[side] - rotation * step.model.center(slots[side]) + shift,
+            arm: anchors[side] - rotation.rotate(step.model.center(slots[side])) + shift,
             body,
             frame: rotation * frames[side].1,
             inverse_mass: Vec3::from_slice(&mobility[body as usize][0]) * splits[side],
@@ -113,7 +114,7 @@ impl BodyNow {
         let [[shift, turn], [diagonal, off]]: [[Vec4; 2]; 2] =
             bodies.rotations[batch].bearings.map(|rows| cast(rows[lane]));
         let turn = Quat::from_vec4(turn);
-        let arm = turn * end.arm;
+        let arm = turn.rotate(end.arm);
         let inverse_inertia =
             Mat3::from_cols_array(&[diagonal.x, off.z, off.y, off.z, diagonal.y, off.x, off.y, off.x, diagonal.z]);
         let velocity = cast(bodies.published[batch][lane]);

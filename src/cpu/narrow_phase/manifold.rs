@@ -5,6 +5,7 @@ use super::seams::Extension;
 use super::shapes::{self, Placed, Reach, Touch, TriangleInfo};
 use super::side::{PlacedCollider, Side};
 use crate::cpu::Step;
+use crate::portable::{PortableQuat, PortableVector};
 use crate::state::*;
 use glam::{Mat4, Quat, Vec3, Vec3A, Vec4};
 
@@ -60,7 +61,7 @@ impl<'a> Pair<'a> {
         let mut velocity = Vec3A::from(self.b.velocity.linear - self.a.velocity.linear);
         if !has_volume(self.a.collider.shape) {
             // For a plane, heightfield or mesh, use the velocity of the point at `b`.
-            velocity -= Vec3A::from(self.a.velocity.angular).cross(self.offset);
+            velocity -= Vec3A::from(self.a.velocity.angular).cross3(self.offset);
         }
         velocity * self.time_step
     }
@@ -120,7 +121,7 @@ impl<'a> Pair<'a> {
         let is_driven = a.kind == KINEMATIC || b.kind == KINEMATIC;
         let least = if is_driven { 0.0 } else { KEEP_SLIDE };
         let is_fast =
-            |side: &Side<'_>| Vec3A::from(side.velocity.angular).cross(self.offset).length_squared() > least * least;
+            |side: &Side<'_>| Vec3A::from(side.velocity.angular).cross3(self.offset).length_squared() > least * least;
         let carries = |side: &Side<'_>, other: &Collider| {
             (is_driven || side.collider.reach() >= MIN_OBSTACLE_SIZE * other.reach() || self.turns_together())
                 && side.turn(self.time_step) < FAST_TURN
@@ -221,7 +222,7 @@ impl<'a> Pair<'a> {
         manifold.surface = if a.surface == Vec3::ZERO && b.surface == Vec3::ZERO {
             Vec3::ZERO
         } else {
-            self.b.pose.rotation * b.surface - self.a.pose.rotation * a.surface
+            self.b.pose.rotation.rotate(b.surface) - self.a.pose.rotation.rotate(a.surface)
         };
     }
 
@@ -406,8 +407,8 @@ fn transfer_forces(old: &Manifold, new: &mut Manifold) {
 /// The change in a vector when it is rotated by the inverse of `turn`.
 pub fn turned_back(turn: Quat, vector: Vec3A) -> Vec3A {
     let axis = Vec3A::from_vec4(turn.into());
-    let across = 2.0 * axis.cross(vector);
-    axis.cross(across) - turn.w * across
+    let across = 2.0 * axis.cross3(vector);
+    axis.cross3(across) - turn.w * across
 }
 
 pub fn combine([rule, other]: [u32; 2], default: u32, a: f32, b: f32) -> f32 {

@@ -4,6 +4,7 @@
 //! the torque that rights a rocking body, which would then rock ever harder.
 
 use super::manifold::{Pair, turned_back};
+use crate::portable::{PortableQuat, PortableVector};
 use crate::state::*;
 use glam::{Quat, Vec3A, Vec4Swizzles};
 
@@ -32,7 +33,7 @@ impl HalfStep {
             false => spin_a * f32::from(turns_a),
         };
         let turns = [(spin_a - frame) * time, (spin_b - frame) * time];
-        let shift = (Vec3A::from(b.velocity.linear - a.velocity.linear) - frame.cross(*offset)) * time;
+        let shift = (Vec3A::from(b.velocity.linear - a.velocity.linear) - frame.cross3(*offset)) * time;
         // Past a seam the manifold would be lost, and the next one has no load yet. A flat `a` has no lag to mend.
         let is_shifted = has_volume(a.collider.shape) && shift.length() < 0.5 * pair.margin;
         let shift = if is_shifted { shift } else { Vec3A::ZERO };
@@ -43,7 +44,7 @@ impl HalfStep {
     #[inline]
     pub fn poses(&self, Pair { a, b, .. }: &Pair<'_>) -> [Pose; 2] {
         let turned = |pose: &Pose, turn: Vec3A| Pose {
-            rotation: (Quat::from_vec4((0.5 * turn).extend(1.0)) * pose.rotation).normalize(),
+            rotation: (Quat::from_vec4((0.5 * turn).extend(1.0)) * pose.rotation).normalized(),
             ..*pose
         };
         [turned(a.pose, self.turns[0]), turned(b.pose, self.turns[1])]
@@ -53,7 +54,7 @@ impl HalfStep {
     pub fn rewind(&self, manifold: &mut Manifold) {
         let ([turn_a, turn_b], normal) = (self.turns, Vec3A::from(manifold.normal));
         let (by_arm, common) =
-            (normal.cross(turn_b - turn_a), normal.dot(self.shift - turn_a.cross(manifold.offset.into())));
+            (normal.cross3(turn_b - turn_a), normal.dot(self.shift - turn_a.cross3(manifold.offset.into())));
         for point in manifold.points.iter_mut().filter(|point| point.w < NO_POINT) {
             point.w -= by_arm.dot(Vec3A::from_vec4(*point)) + common;
         }

@@ -4,6 +4,7 @@
 
 use super::shapes::{Placed, TriangleInfo};
 use crate::Shape;
+use crate::portable::{PortableQuat, PortableVector};
 use crate::shape::Surface;
 use crate::state::*;
 use glam::{Mat3A, Quat, Vec3, Vec3A};
@@ -29,7 +30,7 @@ impl<'a> Side<'a> {
     #[inline(always)]
     pub fn center(&self) -> Vec3A {
         let center = self.collider.center;
-        if center == Vec3::ZERO { Vec3A::ZERO } else { self.pose.rotation * Vec3A::from(center) }
+        if center == Vec3::ZERO { Vec3A::ZERO } else { self.pose.rotation.rotate(Vec3A::from(center)) }
     }
 
     /// From this side's centre of mass to the other's, as a double-float. A terrain's may be far from the body on it.
@@ -53,8 +54,8 @@ impl<'a> Side<'a> {
         if !has_rim(collider.shape) {
             return max_swing;
         }
-        let spin = self.pose.rotation.conjugate() * spin;
-        let tilt = spin.cross(collider.rotation * Vec3::Y).length() * collider.size;
+        let spin = self.pose.rotation.conjugate().rotate(spin);
+        let tilt = spin.cross(collider.rotation.rotate(Vec3::Y)).length() * collider.size;
         max_swing.min((spin.cross(collider.position - collider.center).length() + tilt) * time_step)
     }
 
@@ -73,7 +74,8 @@ impl<'a> Side<'a> {
         let Collider { position, rotation, half, radius, shape, inner, .. } = *self.collider;
         // Most colliders are alone on their bodies, and so neither offset nor turned.
         let offset = position - self.collider.center;
-        let position = if offset == Vec3::ZERO { center } else { center + self.pose.rotation * Vec3A::from(offset) };
+        let position =
+            if offset == Vec3::ZERO { center } else { center + self.pose.rotation.rotate(Vec3A::from(offset)) };
         let hull = match (shape, self.shape) {
             (HULL, Shape::Hull(hull)) => Some(&*hull.0),
             _ => None,
@@ -122,8 +124,8 @@ impl<'a> PlacedCollider<'a> {
         let (first, second, third) = (Vec3A::from(first), Vec3A::from(second), Vec3A::from(third));
         let axes = Mat3A::from_cols(Vec3A::ZERO, whole.axes * (second - first), whole.axes * (third - first));
         let position = whole.axes * (first + whole.local(whole.position)) + self.residual;
-        let normal = axes.y_axis.normalize().cross(axes.z_axis);
-        let (half, normal) = (Vec3A::ZERO, normal.normalize());
+        let normal = axes.y_axis.normalized().cross3(axes.z_axis);
+        let (half, normal) = (Vec3A::ZERO, normal.normalized());
         let corner_tie = ROUNDING * (axes.y_axis.abs() + axes.z_axis.abs()).max_element();
         let triangle = Placed { position, axes, half, normal, corner_tie, shape: TRIANGLE, inner: NO_POINT, ..whole };
         (triangle, Some(TriangleInfo { surface, part, axes: whole.axes, first, up: self.up() }))

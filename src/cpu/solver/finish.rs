@@ -4,6 +4,7 @@ use super::bodies::{BODY_GRAIN, Bodies};
 use super::sanitize_turn;
 use crate::cpu::{Lists, Step, faults};
 use crate::cpu::{constraints::contact::depenetration, islands::sleep::sleep_timer_after};
+use crate::portable::{PortableQuat, PortableVector};
 use crate::simd::{LANES, lane, quat::quat_lane};
 use crate::state::slots::{WORD, bits};
 use crate::state::*;
@@ -48,7 +49,7 @@ pub fn move_bodies(step: Step<'_>, motion: &mut Motion, lists: Lists<'_>, bodies
                     return is_tracked.then(|| sanitize_turn(quat_lane(&rotations.turn, i)));
                 };
                 let swing = turn_by(turn.reject_from_normalized(axis));
-                velocity.angular = limit(swing * velocity.angular, MAX_SPIN);
+                velocity.angular = limit(swing.rotate(velocity.angular), MAX_SPIN);
                 Some(swing * turn_by(turn.project_onto_normalized(axis)))
             });
             advance(body, &mut poses[bit], &mut velocity.angular, &moved, followed, time_step);
@@ -70,30 +71,33 @@ fn clamp_velocity(velocity: Vec3, max_speed: f32) -> Vec3 {
 /// Moves a body about its centre of mass. `followed` is its rotation over the step, if the substeps integrated that.
 fn advance(body: &Body, pose: &mut Pose, spin: &mut Vec3, moved: &Spatial, followed: Option<Quat>, time_step: f32) {
     let rotation = if let Some(turn) = followed {
-        (turn * pose.rotation).normalize()
+        (turn * pose.rotation).normalized()
     } else if body.tumbles() && spin.length() * time_step > GYRO_MIN_TURN {
         // Torque-free motion covers the rotation at the final spin. The remainder is due to forces and contacts.
         let (axes, rod) = (pose.rotation * body.axes, body.rod_axis());
-        let [rest, own] = [moved.angular - *spin * time_step, *spin].map(|it| axes.conjugate() * Vec3A::from(it));
+        let [rest, own] = [moved.angular - *spin * time_step, *spin].map(|it| axes.conjugate().rotate(Vec3A::from(it)));
         // A rod's spin about its length goes with its swing. Left behind, it would become a far more energetic tumble.
         let (swing, twist) = (turn_by((rest - rest * rod).into()), turn_by((rest * rod).into()));
-        let turned = if rod == Vec3A::ZERO { swing.conjugate() * own } else { twist.conjugate() * own };
+        let turned = if rod == Vec3A::ZERO { swing.conjugate().rotate(own) } else { twist.conjugate().rotate(own) };
         // The solver gave the body its energy at the first rotation, and the same spin has another at the second.
         let own = with_energy_of(own, turned, body);
         let (start, (turn, local)) = (axes * swing * twist, tumble(body, own, time_step));
-        let end = (start * turn).normalize();
-        *spin = (end * local).into();
+        let end = (start * turn).normalized();
+        *spin = end.rotate(local).into();
         end * body.axes.conjugate()
     } else if moved.angular != Vec3::ZERO {
         let [x, y, z, _] = pose.lost_turn.to_le_bytes().map(|byte| f32::from(byte as i8));
         let turn = turn_by(moved.angular + Vec3::new(x, y, z) * LOST_TURN_UNIT);
-        let rotation = (turn * pose.rotation).normalize();
+        let rotation = (turn * pose.rotation).normalized();
         pose.lost_turn = lost_turn(turn, pose.rotation, rotation);
         rotation
     } else {
         pose.rotation
     };
-    *pose = Pose { rotation, ..pose.shifted(moved.linear + (pose.rotation * body.center - rotation * body.center)) };
+    *pose = Pose {
+        rotation,
+        ..pose.shifted(moved.linear + (pose.rotation.rotate(body.center) - rotation.rotate(body.center)))
+    };
 }
 
 /// The part of `turn` that rounding dropped between `from` and `to`, packed for `Pose::lost_turn`.
@@ -126,13 +130,13 @@ pub fn tumble(body: &Body, start: Vec3A, time_step: f32) -> (Quat, Vec3A) {
         (turn, spin) = (turn * turn_by(((middle - middle * later) * slice).into()), 2.0 * middle - spin);
     }
     let twist = turn_by((spin * later * time_step).into());
-    (turn, spin) = (turn * twist, twist.conjugate() * spin);
+    (turn, spin) = (turn * twist, twist.conjugate().rotate(spin));
     // The rule keeps the momentum's size, but lets its direction in the world drift. This turns it back.
     let weights = inertia / inertia.max_element();
-    let (now, before) = (turn * (weights * spin), weights * start);
+    let (now, before) = (turn.rotate(weights * spin), weights * start);
     let scale = (now.length_squared() * before.length_squared()).max(TINY).sqrt().recip();
     let turn =
-        Quat::from_vec4((now.cross(before) * scale).extend(1.0 + now.dot(before).abs() * scale)).normalize() * turn;
+        Quat::from_vec4((now.cross3(before) * scale).extend(1.0 + now.dot(before).abs() * scale)).normalized() * turn;
     // Rescale to the initial energy, so that iteration and rounding errors do not accumulate over a long flight.
     (turn, with_energy_of(start, spin, body))
 }
@@ -144,7 +148,7 @@ fn with_energy_of(other: Vec3A, spin: Vec3A, body: &Body) -> Vec3A {
 }
 
 /// Converts a rotation vector to a quaternion by a series and doubling, as the GPU's `sin` may have only 11 good bits.
-fn turn_by(turn: Vec3) -> Quat {
+pub fn turn_by(turn: Vec3) -> Quat {
     let (mut half, mut doublings) = (0.5 * turn, 0);
     while half.length_squared() > SERIES_RANGE && doublings < MAX_DOUBLINGS {
         (half, doublings) = (0.5 * half, doublings + 1);
@@ -152,5 +156,5 @@ fn turn_by(turn: Vec3) -> Quat {
     let square = half.length_squared();
     let sinc = 1.0 - square * (1.0 / 6.0) * (1.0 - square * (1.0 / 20.0) * (1.0 - square * (1.0 / 42.0)));
     let cos = 1.0 - square * 0.5 * (1.0 - square * (1.0 / 12.0) * (1.0 - square * (1.0 / 30.0)));
-    (0..doublings).fold(Quat::from_vec4((half * sinc).extend(cos)), |rotation, _| (rotation * rotation).normalize())
+    (0..doublings).fold(Quat::from_vec4((half * sinc).extend(cos)), |rotation, _| (rotation * rotation).normalized())
 }

@@ -6,6 +6,7 @@
 
 use super::{bodies::BodyBatch, rollers};
 use crate::cpu::Step;
+use crate::portable::PortableQuat;
 use crate::simd::{LANES, Row, Wide3, get_all, lane, quat::Turn, scatter, scatter_quads, set_lane, splat};
 use crate::state::{Body, FAST_TURN, GYRO_ITERATIONS, GYRO_SLICE, GYRO_SUBSTEP, MAX_WOBBLE, TINY};
 use bytemuck::{Pod, Zeroable};
@@ -42,7 +43,7 @@ pub fn spins_fast(step: Step<'_>, spin: Vec3) -> bool {
 /// swing far from the lever arms of its contacts, which would then give it energy.
 fn spins_as_top(body: &Body, rotation: Quat, spin: Vec3, time_step: f32) -> bool {
     let inertia = body.inverse_inertia.min_element() / body.inverse_inertia;
-    let wobble = (rotation * body.axes).conjugate() * spin * (inertia.yzx() - inertia.zxy());
+    let wobble = (rotation * body.axes).conjugate().rotate(spin) * (inertia.yzx() - inertia.zxy());
     wobble.length() * time_step < MAX_WOBBLE && body.rod_axis() == Vec3A::ZERO
 }
 

@@ -8,6 +8,7 @@ use super::Solver;
 use super::bodies::{BODY_GRAIN, BodyBatch};
 use crate::cpu::{Lists, Step};
 use crate::memory::bytes_of;
+use crate::portable::PortableQuat;
 use crate::simd::{LANES, Wide3, splat};
 use crate::state::{slots::bits, *};
 use fearless_simd::{dispatch, prelude::*};
@@ -167,12 +168,12 @@ impl Flyer {
 
     /// The centre of mass, from the leader's origin.
     fn place(&self, step: Step<'_>, leader: &Self) -> Vec3 {
-        self.pose.offset_from(&leader.pose) + self.pose.rotation * step.model.bodies[self.slot].center
+        self.pose.offset_from(&leader.pose) + self.pose.rotation.rotate(step.model.bodies[self.slot].center)
     }
 
     /// Twice the kinetic energy of its motion relative to these velocities.
     fn energy(&self, body: &Body, linear: Vec3, angular: Vec3) -> f32 {
-        let spin = (self.pose.rotation * body.axes).conjugate() * (self.angular - angular);
+        let spin = (self.pose.rotation * body.axes).conjugate().rotate(self.angular - angular);
         self.linear.distance_squared(linear) / body.inverse_mass + spin.dot(spin / body.inverse_inertia)
     }
 }

@@ -5,6 +5,7 @@
 //! the inertia are constant, and the swing nutates about the axis.
 
 use super::bodies::BodyBatch;
+use crate::portable::PortableQuat;
 use crate::simd::{Row, Wide3, get_all, splat};
 use crate::state::{Body, HEAD_ON, MAX_WOBBLE};
 use fearless_simd::prelude::*;
@@ -13,9 +14,9 @@ use glam::{Quat, Vec3, Vec3Swizzles, Vec4};
 /// A fast body's axis, and its moment about that over its moment across, if it spins about a level axis of symmetry.
 pub fn roller_of(body: &Body, rotation: Quat, turn: Vec3, gravity: Vec3) -> Option<Vec4> {
     let (axes, inverse) = (rotation * body.axes, body.inverse_inertia);
-    let turn = (axes.conjugate() * turn).abs();
+    let turn = axes.conjugate().rotate(turn).abs();
     let i = turn.max_position();
-    let (axis, first, second) = (axes * Vec3::AXES[i], inverse.yzx()[i], inverse.zxy()[i]);
+    let (axis, first, second) = (axes.rotate(Vec3::AXES[i]), inverse.yzx()[i], inverse.zxy()[i]);
     let wobble = Vec3::new(turn[i] * (first - second) / (first + second), turn.yzx()[i], turn.zxy()[i]);
     let is_level = axis.dot(gravity).abs() <= HEAD_ON * gravity.length();
     (is_level && wobble.length() < MAX_WOBBLE).then(|| axis.extend(0.5 * (first + second) / inverse[i]))

@@ -10,6 +10,7 @@ pub use immersion::frontal_area;
 
 use super::Step;
 use super::narrow_phase::side::Side;
+use crate::portable::PortableQuat;
 use crate::state::slots::{WORD, bits};
 use crate::state::*;
 use glam::{Mat3A, Quat, Vec3};
@@ -59,9 +60,10 @@ fn rotation_of(side: Side<'_>) -> Quat {
 fn center_in(step: Step<'_>, motion: &Motion, volume: Side<'_>, slot: u32) -> Vec3 {
     let (pose, velocity) = (&motion.poses[slot as usize], &motion.velocities[slot as usize]);
     let travel = (velocity.linear - volume.velocity.linear) * mid_step(step);
-    let middle = volume.pose.rotation * volume.collider.position;
-    rotation_of(volume).conjugate()
-        * (volume.pose.span_to(middle, pose, pose.rotation * step.model.center(slot)) + travel)
+    let middle = volume.pose.rotation.rotate(volume.collider.position);
+    rotation_of(volume)
+        .conjugate()
+        .rotate(volume.pose.span_to(middle, pose, pose.rotation.rotate(step.model.center(slot))) + travel)
 }
 
 /// A lower bound on a point's distance from a volume, which is negative inside it.
@@ -113,9 +115,9 @@ fn add_fluid(
 ) {
     let (time_step, to_world, Velocity { linear, angular, .. }) =
         (step.settings.time_step, rotation_of(side), *piece.velocity);
-    let half_turn = Quat::from_vec4((angular * (0.5 * mid_step(step))).extend(1.0)).normalize();
+    let half_turn = Quat::from_vec4((angular * (0.5 * mid_step(step))).extend(1.0)).normalized();
     let turned = to_world.conjugate() * half_turn * piece.pose.rotation;
-    let (offset, rotation) = (turned * (piece.collider.position - body.center), turned * piece.collider.rotation);
+    let (offset, rotation) = (turned.rotate(piece.collider.position - body.center), turned * piece.collider.rotation);
     let (shaped, axes) = (Shaped::of(piece), Mat3A::from_quat(rotation).transpose());
     let extent = |normal: Vec3| (axes * normal).abs().dot(piece.collider.half) + piece.collider.radius;
     // The planes' fractions multiply, so that the parts of a shape in volumes that adjoin add up to its part in their union.
@@ -129,18 +131,20 @@ fn add_fluid(
             break;
         }
         let (middle, part) = immersed(shaped, (axes * normal).extend(distance));
-        let own = volume.density * gravity.dot(to_world * normal).abs() * frontal_area(piece.collider, axes * normal);
+        let own =
+            volume.density * gravity.dot(to_world.rotate(normal)).abs() * frontal_area(piece.collider, axes * normal);
         (centroid, stiffness) = (centroid + middle - shaped.centroid(), stiffness * part + own * fraction);
         (fraction, taken) = (fraction * part, [normal, taken[0]]);
     }
-    let arm = offset + rotation * centroid;
-    let from_carrier = to_world * (center + arm) + side.pose.rotation * (side.collider.position - side.collider.center);
-    let flow = to_world * volume.flow + side.velocity.linear + side.velocity.angular.cross(from_carrier);
-    let arm = to_world * arm;
+    let arm = offset + rotation.rotate(centroid);
+    let from_carrier =
+        to_world.rotate(center + arm) + side.pose.rotation.rotate(side.collider.position - side.collider.center);
+    let flow = to_world.rotate(volume.flow) + side.velocity.linear + side.velocity.angular.cross(from_carrier);
+    let arm = to_world.rotate(arm);
 
     let (displaced, slip) = (volume.density * fraction * shaped.volume(), flow - linear - angular.cross(arm));
     let pressure = 0.5 * volume.density * volume.drag * fraction;
-    let sweep = |velocity: Vec3| pressure * frontal_area(piece.collider, axes * (to_world.conjugate() * velocity));
+    let sweep = |velocity: Vec3| pressure * frontal_area(piece.collider, axes * to_world.conjugate().rotate(velocity));
     let excess = (stiffness * time_step - 1.0 / (body.inverse_mass * time_step)).max(0.0) * f32::from(fraction > 0.0);
     let drag = displaced * volume.damping + sweep(slip) + STIFF_FLOAT_DAMPING * excess;
     let stirred = pressure * frontal_area(piece.collider, Vec3::splat(0.25 * piece.collider.size * angular.length()));

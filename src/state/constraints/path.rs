@@ -4,6 +4,7 @@
 //! GPU version of the curve.
 
 use super::RowEnd;
+use crate::portable::PortableQuat;
 use crate::wgsl::{constants, record};
 use bytemuck::Zeroable;
 use glam::{Quat, UVec2, Vec2, Vec3, Vec4};
@@ -119,12 +120,12 @@ impl PathPoint {
         let distance = (distance - laps * length).max(0.0).min(length);
         let next = 1 + nodes[1..nodes.len() - 1].partition_point(|node| node.distance <= distance);
         let (from, to) = (&nodes[next - 1], &nodes[next]);
-        let (span, slopes) = (to.distance - from.distance, [from, to].map(|node| node.rotation * Vec3::X));
+        let (span, slopes) = (to.distance - from.distance, [from, to].map(|node| node.rotation.rotate(Vec3::X)));
         let t = (distance - from.distance) / span;
         let [offset, slope] = hermite(to.position - from.position, slopes.map(|it| it * span), t);
-        let (rotation, tangent) = (from.rotation.lerp(to.rotation, t), slope.normalize());
-        let (axis, change) = (rotation * Vec3::X, from.rotation.conjugate() * to.rotation);
-        let aligned = Quat::from_vec4(axis.cross(tangent).extend(1.0 + axis.dot(tangent))).normalize();
+        let (rotation, tangent) = (from.rotation.nlerp(to.rotation, t), slope.normalize());
+        let (axis, change) = (rotation.rotate(Vec3::X), from.rotation.conjugate() * to.rotation);
+        let aligned = Quat::from_vec4(axis.cross(tangent).extend(1.0 + axis.dot(tangent))).normalized();
         let turn = change.xyz() * (2.0 / span).copysign(change.w);
         Self { position: from.position + offset, distance, rotation: aligned * rotation, turn }
     }
@@ -132,7 +133,7 @@ impl PathPoint {
     /// The point nearest to `target`, searched for from the distance `guess`.
     pub fn near(nodes: &[PathNode], is_closed: bool, guess: f32, target: Vec3) -> Self {
         (0..PATH_ITERATIONS).fold(Self::at(nodes, is_closed, guess), |point, _| {
-            let offset = point.rotation.conjugate() * (target - point.position);
+            let offset = point.rotation.conjugate().rotate(target - point.position);
             // Outside a bend, the target moves farther than its nearest point.
             Self::at(nodes, is_closed, point.distance + offset.x / (1.0 + point.turn.cross(offset).x.max(0.0)))
         })

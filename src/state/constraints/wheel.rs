@@ -1,5 +1,6 @@
 //! A wheel's record, its contact with the ground and its constants.
 
+use crate::portable::PortableQuat;
 use crate::state::{Body, DYNAMIC, NONE};
 use crate::wgsl::{constants, record};
 use crate::{Controls, Material, WheelDesc};
@@ -106,7 +107,8 @@ impl Wheel {
     }
 
     pub fn driven(self, controls: &Controls, desc: &WheelDesc, wheels: &[WheelDesc]) -> Self {
-        let (sine, cosine) = if desc.steering == 0.0 { (0.0, 1.0) } else { controls.angle(desc, wheels).sin_cos() };
+        let (sine, cosine) =
+            if desc.steering == 0.0 { (0.0, 1.0) } else { libm::sincosf(controls.angle(desc, wheels)) };
         let brake = controls.brake * desc.brake_torque + controls.handbrake * desc.handbrake_torque;
         Self { sine, cosine, drive: controls.throttle * desc.drive_torque, brake, ..self }
     }
@@ -114,13 +116,13 @@ impl Wheel {
     /// The wheel's centre and orientation, in the body's frame.
     pub fn placement(&self, contact: &WheelContact) -> (Vec3, Quat) {
         let steered = self.rotation * Quat::from_rotation_y(self.sine.atan2(self.cosine));
-        let drop = self.rotation * Vec3::Y * contact.length.clamp(0.0, self.rest_length);
+        let drop = self.rotation.rotate(Vec3::Y) * contact.length.clamp(0.0, self.rest_length);
         (self.mount - drop, steered * Quat::from_rotation_x(contact.angle))
     }
 
     /// The contact point, in the body's frame.
     pub fn foot(&self, contact: &WheelContact) -> Vec3 {
-        self.mount - self.rotation * Vec3::Y * (contact.length + self.radius)
+        self.mount - self.rotation.rotate(Vec3::Y) * (contact.length + self.radius)
     }
 
     /// The slot's old wheel contact if it belongs to this wheel, and otherwise a fresh one.

@@ -218,6 +218,25 @@ on_both! {
         }
     }
 
+    fn queries_from_a_far_origin_find_what_they_would_at_zero(backend) {
+        let [near, far] = [DVec3::ZERO, FAR].map(|origin| {
+            let pebble = BodyDesc::dynamic(ball(0.002)).position([0.0, 0.1, 0.0]);
+            let world = world_with(backend, [BodyDesc::fixed(Shape::Plane), pebble].map(|body| at(origin, body)));
+            let (view, all, probe) = (world.query().unwrap().relative_to(origin).unwrap(), Filter::new(), Shape::sphere(0.3));
+            let down = |x: f32| Ray::new([x, 1.0, 0.0], Vec3::NEG_Y, 2.0);
+            let hits = [
+                view.cast_ray(down(0.001), &all),
+                view.cast_ray(down(0.003), &all),
+                view.cast_shape(&probe, Quat::IDENTITY, down(0.1), &all),
+                view.nearest([0.01, 0.1, 0.0], 1.0, &all),
+            ];
+            assert_eq!(view.overlaps(&probe, [5.0, 0.299, 0.0], Quat::IDENTITY, &all).unwrap().len(), 1);
+            hits.map(|hit| hit.unwrap().unwrap().point)
+        });
+        assert_near!(near[0].y, 0.1 + 0.003 / 3_f32.sqrt(), 1e-5);
+        near.into_iter().zip(far).for_each(|(near, far)| assert_near!(near, far, 1e-5));
+    }
+
     fn poses_are_drawn_from_the_render_origin(backend) {
         let mut world = weightless(backend);
         add(&mut world, BodyDesc::dynamic(cube()).position_f64(FAR).linear_velocity([0.06, 0.0, 0.0]));

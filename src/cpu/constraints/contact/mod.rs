@@ -18,6 +18,7 @@ use crate::cpu::narrow_phase::Contacts;
 use crate::cpu::solver::{bodies::Bodies, sanitize, sanitize_quad};
 use crate::cpu::{Lists, Step, events, fit};
 use crate::memory::bytes_of;
+use crate::portable::PortableQuat;
 use crate::simd::{LANES, lane};
 use crate::state::*;
 use batch::{ContactBatch, Extras};
@@ -93,7 +94,7 @@ impl ContactSolver {
         manifold.steady_force = if batch.steady.0[i].abs() <= HUGE { batch.steady.0[i] * per_second } else { 0.0 };
         let extras = self.extras.get(number / LANES);
         if let Some(extras) = extras.filter(|_| manifold.state & TURNS != 0) {
-            manifold.friction_force = sanitize(extras.turning.rotation(i) * manifold.friction_force);
+            manifold.friction_force = sanitize(extras.turning.rotation(i).rotate(manifold.friction_force));
         }
         manifold.state &= !TURNS;
         manifold.friction_torque = manifold.normal * friction.z;

@@ -6,6 +6,7 @@
 
 use crate::cpu::narrow_phase::{Contacts, manifold::Pair, shapes::off_edge, side::Side};
 use crate::cpu::{Lists, Step};
+use crate::portable::PortableVector;
 use crate::state::*;
 use glam::{Vec2, Vec3A};
 use std::{cell::LazyCell, f32::consts::SQRT_2};
@@ -159,7 +160,7 @@ impl Obstacle<'_> {
     }
 
     fn sine(&self, other: &Obstacle<'_>) -> f32 {
-        self.normal().cross(other.normal()).length()
+        self.normal().cross3(other.normal()).length()
     }
 
     /// The lever arm to a point on the collider's surface. The manifold's own points lie halfway across their gaps.

@@ -9,7 +9,7 @@ use std::f32::consts::PI;
 
 /// The damping coefficient, N·s/m, for a pair whose inverse masses sum to `inverse_mass`.
 pub fn penalty_damping(penalty: &Penalty, inverse_mass: f32, restitution: f32) -> f32 {
-    let decay = -restitution.max(TINY).ln();
+    let decay = -libm::logf(restitution.max(TINY));
     let ratio =
         if restitution > 0.0 { penalty.damping.min(decay / (PI * PI + decay * decay).sqrt()) } else { penalty.damping };
     2.0 * ratio * penalty.stiffness.sqrt() / inverse_mass.max(TINY).sqrt()

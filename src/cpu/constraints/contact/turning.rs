@@ -7,6 +7,7 @@
 use super::batch::{Axes, ContactBatch, Frame};
 use crate::cpu::Step;
 use crate::cpu::solver::bodies::{Bodies, BodyImpulses, Mobility};
+use crate::portable::PortableQuat;
 use crate::simd::{LANES, Row, Wide, Wide3, lane, quat::Turn, scatter, set_lane, splat};
 use crate::state::*;
 use bytemuck::{Pod, Zeroable, cast};
@@ -53,7 +54,7 @@ pub fn prepare(
         let side = usize::from(manifold.state & TURNS_WITH_B != 0);
         let [own, other] = [side, 1 - side].map(|side| batch.frame.bodies[side][i] as usize);
         let [(a, to_a), (b, to_b)] = [manifold.body_a, manifold.body_b]
-            .map(|body| (motion.pose(body), motion.pose(body).rotation * step.model.center(body)));
+            .map(|body| (motion.pose(body), motion.pose(body).rotation.rotate(step.model.center(body))));
         set_lane(&mut turning.slide, i, b.offset_from(a) + (to_b - to_a) - manifold.offset);
         turning.is_on_b.0[i] = side as f32;
         // Mass splitting scales each body's inverse mass to the sum of its weights, and its inverse inertia alike.
@@ -128,7 +129,7 @@ impl Turning {
 
     /// A lane's rotation so far.
     pub fn rotation(&self, i: usize) -> Quat {
-        Quat::from_scaled_axis(lane(&self.spin, i) * self.time.0[i])
+        crate::cpu::solver::finish::turn_by(lane(&self.spin, i) * self.time.0[i])
     }
 }
 

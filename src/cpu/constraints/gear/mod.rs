@@ -9,6 +9,7 @@ use crate::cpu::solver::bodies::{Bodies, BodyImpulses};
 use crate::cpu::solver::sanitize_quad;
 use crate::cpu::{Step, broad_phase::Pairs, islands::wake::Wake};
 use crate::memory::bytes_of;
+use crate::portable::PortableQuat;
 use crate::simd::LANES;
 use crate::state::*;
 use glam::{Vec3, Vec4Swizzles};
@@ -136,7 +137,7 @@ impl Kind for Gears {
             let sides = gear.sides().into_iter().zip(edges).zip([-gear.ratio * mean, mean]);
             sides.filter(move |((_, edge), _)| is_passed_on(edge)).map(move |((side, edge), size)| {
                 let (arms, first) = (edge.arms_to(step, motion, side.anchor_b), motion.pose(side.body_a).rotation);
-                let offset = arms[0] - first * (side.anchor_a - step.model.center(side.body_a));
+                let offset = arms[0] - first.rotate(side.anchor_a - step.model.center(side.body_a));
                 let load = solve::axis_of(side.coordinate, first * side.frame_a, offset) * size;
                 let (force, torque) =
                     if side.coordinate == GEAR_ANGLE { (Vec3::ZERO, load) } else { (load, Vec3::ZERO) };

@@ -3,6 +3,7 @@
 use crate::cpu::Step;
 use crate::cpu::constraints::edge::{BodyNow, JointEdge, row_ends};
 use crate::cpu::solver::bodies::Bodies;
+use crate::portable::PortableQuat;
 use crate::state::*;
 use bytemuck::Zeroable;
 use glam::{Quat, Vec3, Vec4, Vec4Swizzles};
@@ -53,7 +54,7 @@ struct Coordinate {
 
 /// The direction along or about which a gear acts on a joint, from its first frame and the offset between its anchors.
 pub fn axis_of(coordinate: u32, frame: Quat, offset: Vec3) -> Vec3 {
-    if coordinate == GEAR_LENGTH { offset / offset.length_squared().max(TINY).sqrt() } else { frame * Vec3::X }
+    if coordinate == GEAR_LENGTH { offset / offset.length_squared().max(TINY).sqrt() } else { frame.rotate(Vec3::X) }
 }
 
 fn coordinate(ends: &[RowEnd], gap: Vec4, bodies: &Bodies) -> Coordinate {
@@ -65,7 +66,7 @@ fn coordinate(ends: &[RowEnd], gap: Vec4, bodies: &Bodies) -> Coordinate {
         (offset.dot(axis), [Spatial::new(-axis, axis.cross(a.arm + offset)), Spatial::new(axis, b.arm.cross(axis))])
     } else {
         let turn = a.frame.conjugate() * b.frame;
-        let angle = 2.0 * (if turn.w < 0.0 { -turn.x } else { turn.x }).atan2(turn.w.abs());
+        let angle = 2.0 * libm::atan2f(if turn.w < 0.0 { -turn.x } else { turn.x }, turn.w.abs());
         (angle, [Spatial::new(Vec3::ZERO, -axis), Spatial::new(Vec3::ZERO, axis)])
     };
     let (mut rate, mut mobility) = (0.0, 0.0);

@@ -8,6 +8,7 @@ use crate::cpu::constraints::edge::BodyNow;
 use crate::cpu::constraints::joint::block::{Block, Six, pivot};
 use crate::cpu::constraints::row::RowState;
 use crate::cpu::solver::bodies::Bodies;
+use crate::portable::PortableQuat;
 use crate::simd::{Row, Symmetric, Wide, Wide3, splat};
 use crate::state::*;
 use fearless_simd::{dispatch, prelude::*};
@@ -30,7 +31,7 @@ pub fn pass(step: Step<'_>, path: &PathJoint, rows: &mut PathRows, bodies: &Bodi
     let [a, b] = [&rows.a, &rows.b].map(|end| BodyNow::of(end, bodies));
     let nodes = &step.model.path_nodes[path.first_node as usize..][..path.nodes as usize];
     let offset = rows.gap + (b.shift - a.shift);
-    let anchor = a.frame.conjugate() * offset;
+    let anchor = a.frame.conjugate().rotate(offset);
     let point = PathPoint::near(nodes, path.is_closed != 0, rows.distance, anchor);
     let (frame, arms) = (a.frame * point.rotation, [a.arm + offset, b.arm]);
     // Each column is the linear impulse, or the torque about the anchor, of a unit impulse on one row.
@@ -58,9 +59,10 @@ pub fn pass(step: Step<'_>, path: &PathJoint, rows: &mut PathRows, bodies: &Bodi
             let angular = body.velocity.angular * sign + inertia * gained[1 + side];
             (0..2).for_each(|i| rates[i] += pushes[i].transpose() * linear + levers[i].transpose() * angular);
         }
-        let (error, twist) = (point.rotation.conjugate() * (anchor - point.position), frame.conjugate() * b.frame);
+        let (error, twist) = (point.rotation.conjugate().rotate(anchor - point.position), frame.conjugate() * b.frame);
         let has_roll_lock = path.locks >> (LOCKED + 4) & 1 != 0;
-        let angles = if has_roll_lock { twist.xyz() * 2f32.copysign(twist.w) } else { Vec3::X.cross(twist * Vec3::X) };
+        let angles =
+            if has_roll_lock { twist.xyz() * 2f32.copysign(twist.w) } else { Vec3::X.cross(twist.rotate(Vec3::X)) };
         let gaps = [point.distance + error.x, (nodes[nodes.len() - 1].distance - point.distance) - error.x];
         let end_side = if gaps[0] <= gaps[1] { 1.0 } else { -1.0 } * f32::from(path.is_closed == 0);
         let problem = Problem { block, rates, errors: [error, angles], end_gap: gaps[0].min(gaps[1]), end_side };

@@ -10,6 +10,7 @@ mod sharing;
 use super::edge::BodyRef;
 use crate::cpu::{Step, islands::wake::Wake, narrow_phase::Contacts, solver::bodies::Bodies, solver::sanitize_turn};
 use crate::memory::bytes_of;
+use crate::portable::PortableQuat;
 use crate::simd::{LANES, lane, quat::quat_lane, set_lane};
 use crate::state::*;
 use bytemuck::Zeroable;
@@ -110,7 +111,7 @@ impl Welds {
         let origin = &motion.poses[head.body as usize];
         let slots = numbers.iter().map(|&number| model.members[number as usize].body as usize);
         let center_of = |slot: usize| {
-            motion.poses[slot].offset_from(origin) + motion.poses[slot].rotation * model.bodies[slot].center
+            motion.poses[slot].offset_from(origin) + motion.poses[slot].rotation.rotate(model.bodies[slot].center)
         };
         let moving_base = model.bodies.get(head.base as usize).filter(|base| is_based && base.kind == KINEMATIC);
         let locks = model.bodies[head.body as usize].locks;
@@ -193,28 +194,28 @@ impl Welds {
             let center_of = |member: &Member| {
                 (member.position - head.position)
                     + (member.residual - head.residual)
-                    + member.rotation * step.model.center(member.body)
+                    + member.rotation.rotate(step.model.center(member.body))
             };
             // The offset from the group's centre of mass to the correct position of the head's origin.
             let lead = if group.is_based {
-                let own = self.by_index[group.index as usize].1 - pose.rotation * step.model.center(head.body);
-                own + pose.span_to(Vec3::ZERO, base, frame * head.position) + frame * head.residual
+                let own = self.by_index[group.index as usize].1 - pose.rotation.rotate(step.model.center(head.body));
+                own + pose.span_to(Vec3::ZERO, base, frame.rotate(head.position)) + frame.rotate(head.residual)
             } else {
                 let weighted =
                     |it: &Member| center_of(it).extend(1.0) / step.model.bodies[it.body as usize].inverse_mass;
                 let sum: glam::Vec4 = members.clone().map(weighted).sum();
-                -(frame * (sum.truncate() / sum.w))
+                -frame.rotate(sum.truncate() / sum.w)
             };
             for member in members {
                 let (index, rotation) = (wake.index(member.body) as usize, motion.pose(member.body).rotation);
                 let (before, error) = (self.by_index[index].1, frame * member.rotation * rotation.conjugate());
-                let arm = turn * before.lerp(lead + frame * center_of(member), WELD_CORRECTION);
+                let arm = turn.rotate(before.lerp(lead + frame.rotate(center_of(member)), WELD_CORRECTION));
                 let (batch, i) = (&mut bodies.batches[index / LANES], index % LANES);
                 set_lane(&mut batch.velocity[0], i, velocity + spin.cross(arm));
                 set_lane(&mut batch.velocity[1], i, spin);
                 set_lane(&mut batch.moved[0], i, shift + (arm - before));
                 set_lane(&mut batch.moved[1], i, turned);
-                let corrected = turn * Quat::IDENTITY.lerp(error, WELD_CORRECTION);
+                let corrected = turn * Quat::IDENTITY.nlerp(error, WELD_CORRECTION);
                 set_lane(&mut bodies.rotations[index / LANES].turn, i, corrected);
             }
         }
@@ -278,9 +279,9 @@ fn principal(inertia: Mat3) -> (Vec3, Quat) {
         let tangent = if apart < 0.0 { -across } else { across }
             / (apart.abs() + (apart * apart + across * across + TINY).sqrt());
         let turn =
-            Quat::from_vec4((Vec3::AXES[axis] * tangent).extend(1.0 + (1.0 + tangent * tangent).sqrt())).normalize();
+            Quat::from_vec4((Vec3::AXES[axis] * tangent).extend(1.0 + (1.0 + tangent * tangent).sqrt())).normalized();
         matrix = Mat3::from_quat(turn).transpose() * matrix * Mat3::from_quat(turn);
         axes *= turn;
     }
-    (Vec3::new(matrix.x_axis.x, matrix.y_axis.y, matrix.z_axis.z) * trace, axes.normalize())
+    (Vec3::new(matrix.x_axis.x, matrix.y_axis.y, matrix.z_axis.z) * trace, axes.normalized())
 }

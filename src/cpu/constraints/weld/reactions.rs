@@ -6,6 +6,7 @@
 use super::Welds;
 use crate::cpu::solver::{bodies::Bodies, sanitize};
 use crate::cpu::{Solver, Step, constraints::Force, fit, islands::wake::Wake, narrow_phase::Contacts};
+use crate::portable::PortableQuat;
 use crate::simd::{LANES, lane, quat::quat_lane};
 use crate::state::*;
 use glam::{Vec2, Vec3};
@@ -65,7 +66,7 @@ pub fn run(step: Step<'_>, motion: &mut Motion, wake: &Wake, contacts: &Contacts
     for ((joint, cache), _) in welded.filter(|(_, is_merged)| **is_merged) {
         let frame = motion.poses[joint.body_b as usize].rotation * joint.frame_b;
         let kept = f32::from(step.model.features.breakable > 0);
-        cache.limits = [cache.force, frame.conjugate() * cache.torque].map(|part| part.extend(0.0) * kept);
+        cache.limits = [cache.force, frame.conjugate().rotate(cache.torque)].map(|part| part.extend(0.0) * kept);
     }
 }
 
@@ -82,11 +83,11 @@ fn reaction(step: Step<'_>, motion: &Motion, bodies: &Bodies, member: &Member, i
     let momentum = body.world_inertia(turn * rotation) * angular;
     let torque =
         (momentum - body.world_inertia(rotation) * before.angular) * per_step + momentum * body.angular_damping;
-    let halfway = |arm: Vec3| 0.5 * (arm + turn * arm);
+    let halfway = |arm: Vec3| 0.5 * (arm + turn.rotate(arm));
     Reaction {
         force: gain / body.inverse_mass - applied.linear,
         torque: torque - applied.angular,
         arm: halfway(shift),
-        anchor: halfway(rotation * (member.anchor - body.center)),
+        anchor: halfway(rotation.rotate(member.anchor - body.center)),
     }
 }

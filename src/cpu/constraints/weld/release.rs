@@ -7,6 +7,7 @@
 use super::{Welds, holds};
 use crate::cpu::{Step, fit, islands::wake::Wake, narrow_phase::Contacts};
 use crate::memory::bytes_of;
+use crate::portable::PortableQuat;
 use crate::state::*;
 use bytemuck::Zeroable;
 use glam::{Vec2, Vec3, vec2};
@@ -96,7 +97,7 @@ impl Release {
         let index_of = |member: &Member| wake.index(member.body) as usize;
         let is_merged = |merged: &[bool], member: &Member| merged.get(member.joint as usize) == Some(&true);
         let strength_of = |member: &Member| model.constraints.joints[member.joint as usize].strength();
-        let anchor_of = |member: &Member| member.position + member.rotation * member.anchor;
+        let anchor_of = |member: &Member| member.position + member.rotation.rotate(member.anchor);
         // A hit loads the welds on the way to the root, as far as they can pass it on.
         for member in members.clone().rev() {
             let (body, own) = (&model.bodies[member.body as usize], &mut threats[index_of(member)]);

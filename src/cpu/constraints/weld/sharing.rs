@@ -7,6 +7,7 @@
 use super::Welds;
 use crate::cpu::{Step, fit, solver::sanitize};
 use crate::memory::bytes_of;
+use crate::portable::PortableQuat;
 use crate::state::*;
 use bytemuck::Zeroable;
 use glam::{Vec2, Vec3};
@@ -60,7 +61,7 @@ impl Sharing {
             let (load, direction) = if number < structure.loops { (none, stored) } else { (stored, none) };
             Share {
                 weld,
-                anchor: origin.span_to(origin.rotation * first, pose, pose.rotation * joint.anchor_b),
+                anchor: origin.span_to(origin.rotation.rotate(first), pose, pose.rotation.rotate(joint.anchor_b)),
                 merged,
                 load,
                 direction,

@@ -7,6 +7,7 @@ use crate::cpu::constraints::edge::{JointEdge, splits};
 use crate::cpu::constraints::row::RowState;
 use crate::cpu::solver::bodies::{BodyImpulses, Mobility, gather_rows};
 use crate::cpu::solver::{sanitize, sanitize_quad};
+use crate::portable::PortableQuat;
 use crate::simd::{LANES, Row, Symmetric, Wide, Wide3, get_all, lane, scatter, set_all, set_lane, splat};
 use crate::state::*;
 use bytemuck::{Pod, Zeroable, cast};
@@ -57,7 +58,7 @@ impl Suspensions {
                 (&step.model.constraints.wheels[edge.slot as usize], &motion.caches.wheels[edge.slot as usize]);
             let own = &motion.poses[wheel.body as usize];
             let (frame, stands) = (own.rotation * wheel.rotation, contact.ground != NONE);
-            let (up, axle) = (frame * Vec3::Y, frame * Vec3::new(wheel.cosine, 0.0, -wheel.sine));
+            let (up, axle) = (frame.rotate(Vec3::Y), frame.rotate(Vec3::new(wheel.cosine, 0.0, -wheel.sine)));
             let normal = if stands { contact.normal } else { up };
             let (heading, cosine) = (axle.cross(normal).normalize_or_zero(), up.dot(normal).max(MIN_GROUND_COSINE));
             let (axes, splits) =

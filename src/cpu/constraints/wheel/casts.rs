@@ -1,6 +1,7 @@
 //! Casts each wheel's ray at the end of the narrow phase. GPU version: `shaders/constraints/wheel/casts.wgsl`.
 
 use crate::cpu::{Step, broad_phase::Pairs, constraints::edge::wake_request, narrow_phase::manifold::combine};
+use crate::portable::PortableQuat;
 use crate::query::{Found, Ray, target::Target};
 use crate::state::*;
 use glam::Vec3;
@@ -38,8 +39,8 @@ fn is_approached(motion: &Motion, pairs: &Pairs, wheel: &Wheel) -> bool {
     let mut found = pairs.edited;
     if !found && pairs.any_recent {
         let pose = &motion.poses[wheel.body as usize];
-        let mount = pose.position + pose.rotation * wheel.mount;
-        let end = mount - pose.rotation * wheel.rotation * Vec3::Y * (wheel.rest_length + wheel.radius);
+        let mount = pose.position + pose.rotation.rotate(wheel.mount);
+        let end = mount - (pose.rotation * wheel.rotation).rotate(Vec3::Y) * (wheel.rest_length + wheel.radius);
         let bounds = Bounds { low: mount.min(end), collider: 0, high: mount.max(end), next: 0 };
         pairs.tree.query(&bounds, &mut |slot| found |= pairs.is_recent(slot));
     }
@@ -52,8 +53,8 @@ fn cast(step: Step<'_>, motion: &Motion, pairs: &Pairs, wheel: &Wheel, old: &Whe
     let (frame, span) = (pose.rotation * wheel.rotation, wheel.rest_length + wheel.radius);
     // The ray is extended by a step's travel, so that a landing is not found a step late.
     let reach = span + (velocity.linear.length() * step.settings.time_step + MARGIN).min(span);
-    let mount = pose.shifted(pose.rotation * wheel.mount);
-    let ray = Ray::new(mount.position, frame * Vec3::NEG_Y, reach);
+    let mount = pose.shifted(pose.rotation.rotate(wheel.mount));
+    let ray = Ray::new(mount.position, frame.rotate(Vec3::NEG_Y), reach);
     let (ends, mut best, mut limit) = ([ray.origin, ray.at(reach)], None::<Found>, reach);
     let bounds = Bounds { low: ends[0].min(ends[1]), collider: 0, high: ends[0].max(ends[1]), next: 0 };
     let mut meet = |slot: u32| {
@@ -83,7 +84,8 @@ fn cast(step: Step<'_>, motion: &Motion, pairs: &Pairs, wheel: &Wheel, old: &Whe
     // A new wheel starts with the spin that rolls it over its ground.
     let ground = best.map(|found| &motion.velocities[model.colliders[found.slot as usize].body as usize]);
     let passing = velocity.linear - ground.map_or(Vec3::ZERO, |ground| ground.linear);
-    let spin = if old.generation == wheel.generation { old.spin } else { passing.dot(frame * Vec3::Z) / wheel.radius };
+    let spin =
+        if old.generation == wheel.generation { old.spin } else { passing.dot(frame.rotate(Vec3::Z)) / wheel.radius };
     let air = WheelContact { spin, angle: old.angle, generation: wheel.generation, ..wheel.cache(None) };
     let Some(found) = best.filter(|found| -found.normal.dot(ray.direction) >= MIN_GROUND_COSINE) else { return air };
     let collider = &model.colliders[found.slot as usize];
@@ -92,7 +94,7 @@ fn cast(step: Step<'_>, motion: &Motion, pairs: &Pairs, wheel: &Wheel, old: &Whe
     WheelContact {
         normal: found.normal,
         ground: collider.body,
-        surface: motion.poses[collider.body as usize].rotation * collider.surface,
+        surface: motion.poses[collider.body as usize].rotation.rotate(collider.surface),
         length: found.distance - wheel.radius,
         loads: old.loads,
         friction: combine([rules % (1 << RULE_BITS), wheel.rule], GEOMETRIC_MEAN, friction, wheel.grip),

@@ -8,6 +8,7 @@ use super::{Force, Kind, weld::Welds};
 use crate::cpu::solver::bodies::{Bodies, BodyImpulses};
 use crate::cpu::{Step, broad_phase::Pairs, fit, islands::wake::Wake};
 use crate::memory::bytes_of;
+use crate::portable::PortableQuat;
 use crate::simd::LANES;
 use crate::state::*;
 use batch::Suspensions;
@@ -67,7 +68,7 @@ impl Kind for Wheels {
     fn store(&mut self, step: Step<'_>, motion: &mut Motion) {
         for (index, slot) in self.edges.iter().map(|edge| edge.slot as usize).enumerate() {
             let (wheel, contact) = (&step.model.constraints.wheels[slot], &mut motion.caches.wheels[slot]);
-            let up = motion.poses[wheel.body as usize].rotation * wheel.rotation * Vec3::Y;
+            let up = (motion.poses[wheel.body as usize].rotation * wheel.rotation).rotate(Vec3::Y);
             self.batches[index / LANES].store(index % LANES, step, wheel.rest_length, up, contact);
         }
     }

@@ -2,6 +2,7 @@
 
 use super::features::Polygon;
 use super::{MAX_POINTS, Placed, Reach, Touch, best_axis, side_of};
+use crate::portable::PortableVector;
 use crate::state::{LINEAR_SLOP, PARALLEL, TIE_TOLERANCE};
 use glam::{Mat3A, Vec3A, Vec4};
 
@@ -23,7 +24,8 @@ pub fn box_box(a: &Placed, b: &Placed, reach: &Reach) -> Option<Touch> {
         if on_b { (turn.col(face_b), faces_b[face_b]) } else { (Vec3A::AXES[face_a], faces_a[face_a]) };
     for edge_b in [turn.x_axis, turn.y_axis, turn.z_axis] {
         // The cross products of this edge with the three edges of `a`, as the rows of a matrix.
-        let rows = Mat3A::from_cols(edge_b.cross(Vec3A::X), edge_b.cross(Vec3A::Y), edge_b.cross(Vec3A::Z)).transpose();
+        let rows =
+            Mat3A::from_cols(edge_b.cross3(Vec3A::X), edge_b.cross3(Vec3A::Y), edge_b.cross3(Vec3A::Z)).transpose();
         let squares = rows.x_axis * rows.x_axis + rows.y_axis * rows.y_axis + rows.z_axis * rows.z_axis;
         let apart = (rows * offset).abs() - rows.abs() * a.half - (rows * turn).abs() * b.half;
         let apart = apart / squares.max(Vec3A::splat(PARALLEL)).sqrt();

@@ -4,6 +4,7 @@ use super::features::{Feature, feature_contacts};
 use super::support::{Placed, gap_along};
 use super::triangle::TriangleInfo;
 use super::{MAX_POINTS, Reach, Touch, side_of};
+use crate::portable::PortableVector;
 use crate::state::*;
 use glam::Vec3A;
 
@@ -90,8 +91,8 @@ impl ConvexPair<'_> {
     /// Snaps the normal to the first exact feature axis that is as good. Stacks need that, as does CPU-GPU agreement.
     fn polish(&self, touch: &mut Touch) {
         let [on_a, on_b] = Feature::of_both(self.a, self.b, touch.normal, self.reach);
-        let across = on_a.along().cross(on_b.along());
-        let across = if across.length_squared() > PARALLEL { across.normalize() } else { Vec3A::ZERO };
+        let across = on_a.along().cross3(on_b.along());
+        let across = if across.length_squared() > PARALLEL { across.normalized() } else { Vec3A::ZERO };
         let rolls = has_rim(self.a.shape) || has_rim(self.b.shape);
         let (normal, min_gain) = (touch.normal, MIN_GAIN * self.reach.margin);
         // On a curved shape, a small loss of separation means a large error in angle.
@@ -123,13 +124,14 @@ impl ConvexPair<'_> {
     /// Rotates a normal about a hinge to maximize the gap, by one secant step on the gap's slope. GJK cannot find that
     /// maximum precisely, since the gap itself hardly changes near it.
     fn roll(&self, normal: Vec3A, hinge: Vec3A) -> Vec3A {
-        let aside = hinge.cross(normal);
-        let turned = |angle: f32| normal + (aside + hinge.cross(aside) * (0.5 * angle)) * angle;
-        let slope =
-            |axis: Vec3A| (self.b.support(Vec3A::ONE, -axis) - self.a.support(Vec3A::ONE, axis)).dot(hinge.cross(axis));
+        let aside = hinge.cross3(normal);
+        let turned = |angle: f32| normal + (aside + hinge.cross3(aside) * (0.5 * angle)) * angle;
+        let slope = |axis: Vec3A| {
+            (self.b.support(Vec3A::ONE, -axis) - self.a.support(Vec3A::ONE, axis)).dot(hinge.cross3(axis))
+        };
         let [before, after] = [-ANGULAR_SLOP, ANGULAR_SLOP].map(turned).map(slope);
         let angle = ANGULAR_SLOP * (before + after) / (before - after).max(TINY);
-        if angle.abs() < ANGULAR_SLOP { turned(angle).normalize() } else { normal }
+        if angle.abs() < ANGULAR_SLOP { turned(angle).normalized() } else { normal }
     }
 
     /// Whether `b` stays outside a face's plane, to within a graze, so that only the face's edge is in its way. A

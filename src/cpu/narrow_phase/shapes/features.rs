@@ -2,6 +2,7 @@
 
 use super::support::{Placed, outwards};
 use super::{MAX_POINTS, Reach, Touch, best_axis, side_of};
+use crate::portable::PortableVector;
 use crate::state::*;
 use glam::Vec3A;
 use std::ops::{Add, Mul};
@@ -78,7 +79,7 @@ impl Feature {
         self.normal = Vec3A::Y * side_of(local.y);
         for _ in 0..CORNERS {
             self.push(spoke + self.normal * shape.half.y);
-            spoke = (spoke + spoke.cross(Vec3A::Y)) * 0.5f32.sqrt();
+            spoke = (spoke + spoke.cross3(Vec3A::Y)) * 0.5f32.sqrt();
         }
     }
 
@@ -97,7 +98,7 @@ impl Feature {
 
     /// The direction of a line feature, or zero for any other feature.
     pub fn along(&self) -> Vec3A {
-        if self.count == 2 { (self.corners[1] - self.corners[0]).normalize() } else { Vec3A::ZERO }
+        if self.count == 2 { (self.corners[1] - self.corners[0]).normalized() } else { Vec3A::ZERO }
     }
 }
 
@@ -154,10 +155,10 @@ pub fn feature_contacts(on_a: &Feature, on_b: &Feature, girth: f32, margin: f32,
     let mut polygon = Polygon { corners: [Vec3A::ZERO; 2 * CORNERS], count: other.count };
     polygon.corners[..CORNERS].copy_from_slice(&other.corners);
     let (start, along) = (base.corners[0], base.along());
-    let winding = side_of((base.corners[1] - start).cross(base.corners[2] - start).dot(normal));
+    let winding = side_of((base.corners[1] - start).cross3(base.corners[2] - start).dot(normal));
     for i in 0..if touch.in_hollow { 0 } else { base.count } {
         let edge = base.corners[(i + 1) % base.count] - base.corners[i];
-        let outwards = if base.is_face() { edge.cross(normal) * winding } else { normal * edge.dot(normal) - edge };
+        let outwards = if base.is_face() { edge.cross3(normal) * winding } else { normal * edge.dot(normal) - edge };
         let (through, outwards) = (base.corners[i], outwards.normalize_or_zero());
         polygon.clip(tie, |corner| (corner - through).dot(outwards));
     }
@@ -171,7 +172,7 @@ pub fn feature_contacts(on_a: &Feature, on_b: &Feature, girth: f32, margin: f32,
     let count = corners.len().min(MAX_POINTS);
     for corner in (0..count).map(|i| corners[(first + i * corners.len() / count) % corners.len()]) {
         // Two crossing lines touch only at the crossing, which the witness point covers.
-        let aside = (corner - start).dot(along.cross(normal));
+        let aside = (corner - start).dot(along.cross3(normal));
         if aside.abs() >= margin {
             return touch.count = 0;
         }

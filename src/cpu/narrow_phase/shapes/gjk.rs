@@ -2,6 +2,7 @@
 
 use super::support::{Placed, gap_along};
 use super::{Reach, Touch, side_of};
+use crate::portable::PortableVector;
 use crate::state::*;
 use glam::Vec3A;
 
@@ -98,9 +99,9 @@ impl Simplex {
             }
             for (j, &second) in self.vertices[..i].iter().enumerate() {
                 let other = second.point - new.point;
-                let normal = edge.cross(other);
+                let normal = edge.cross3(other);
                 let square = normal.length_squared();
-                let (u, v) = (other.cross(new.point).dot(normal), new.point.cross(edge).dot(normal));
+                let (u, v) = (other.cross3(new.point).dot(normal), new.point.cross3(edge).dot(normal));
                 if u > 0.0 && v > 0.0 && u + v < square && square > TINY {
                     let on_b =
                         new.on_b + (first.on_b - new.on_b) * (u / square) + (second.on_b - new.on_b) * (v / square);

@@ -1,6 +1,7 @@
 //! Spheres and capsules, against each other and boxes. Each is a core segment with a radius; a sphere's has no length.
 
 use super::{Placed, Reach, Touch, best_axis, side_of};
+use crate::portable::PortableVector;
 use crate::state::{ALIGNED, CAPSULE, HEAD_ON, LINEAR_SLOP, PARALLEL, TIE_TOLERANCE, TINY, TOI_ITERATIONS};
 use glam::{Vec3, Vec3A};
 
@@ -47,9 +48,10 @@ impl Touch {
 pub fn round_round(a: &Placed, b: &Placed, reach: &Reach) -> Option<Touch> {
     let tie = TIE_TOLERANCE * reach.margin;
     let (core_a, core_b) = (Segment::of(a), Segment::of(b));
-    let across = core_a.axis.cross(core_b.axis);
+    let across = core_a.axis.cross3(core_b.axis);
     // The closest point between the two lines. The cross product stays precise when they are nearly parallel.
-    let t = (b.position - a.position).cross(core_b.axis).dot(across) / across.length_squared().max(PARALLEL * PARALLEL);
+    let t =
+        (b.position - a.position).cross3(core_b.axis).dot(across) / across.length_squared().max(PARALLEL * PARALLEL);
     let on_b = core_b.nearest(core_a.at(t.max(-core_a.half).min(core_a.half)));
     let on_a = core_a.nearest(on_b);
     let distance = on_a.distance(on_b);
@@ -61,7 +63,7 @@ pub fn round_round(a: &Placed, b: &Placed, reach: &Reach) -> Option<Touch> {
     let normal = if distance > tie {
         (on_b - on_a) / distance
     } else if across.length_squared() > PARALLEL && a.shape == CAPSULE && b.shape == CAPSULE {
-        across.normalize()
+        across.normalized()
     } else if a.shape == CAPSULE {
         a.axes.x_axis
     } else if b.shape == CAPSULE {
@@ -199,9 +201,9 @@ fn min_penetration(core: &Segment, half: Vec3A, offset: Vec3A, tie: f32) -> (Vec
     let faces = offset.abs() - half - core.axis.abs() * core.half;
     let face = best_axis(faces, tie);
     let (mut normal, mut separation) = (Vec3A::AXES[face], faces[face]);
-    for across in Vec3A::AXES.map(|edge| edge.cross(core.axis)) {
+    for across in Vec3A::AXES.map(|edge| edge.cross3(core.axis)) {
         if across.length_squared() > PARALLEL && core.half > 0.0 {
-            let axis = across.normalize();
+            let axis = across.normalized();
             let apart = offset.dot(axis).abs() - half.dot(axis.abs());
             if apart > separation + tie {
                 (normal, separation) = (axis, apart);

@@ -1,6 +1,7 @@
 //! A convex shape as GJK and clipping see it: its support function and its flat faces.
 
 use super::best_axis;
+use crate::portable::PortableVector;
 use crate::shape::HullData;
 use crate::state::*;
 use glam::{Mat3A, Vec3A};
@@ -79,7 +80,7 @@ impl Placed<'_> {
     #[inline]
     pub fn inwards(&self) -> Mat3A {
         let Mat3A { x_axis: a, y_axis: b, z_axis: c } = self.axes;
-        let inward = |edge: Vec3A| self.normal.cross(edge).normalize();
+        let inward = |edge: Vec3A| self.normal.cross3(edge).normalized();
         Mat3A::from_cols(inward(b - a), inward(c - b), inward(a - c))
     }
 
@@ -111,7 +112,7 @@ impl Placed<'_> {
 #[inline]
 pub fn outwards(direction: Vec3A) -> Vec3A {
     let level = direction.with_y(0.0);
-    if level.length_squared() > TINY { level.normalize() } else { Vec3A::X }
+    if level.length_squared() > TINY { level.normalized() } else { Vec3A::X }
 }
 
 /// The separation of `b` from `a` along an axis, negative in overlap.

@@ -3,6 +3,7 @@
 use super::features::{Feature, feature_contacts};
 use super::support::{Placed, gap_along};
 use super::{Reach, Touch, best_axis, off_edge, side_of};
+use crate::portable::PortableVector;
 use crate::shape::Surface;
 use crate::state::*;
 use glam::{Mat3A, Vec3A};
@@ -46,7 +47,7 @@ pub fn classify(a: &Placed, b: &Placed, tri: Option<&TriangleInfo>, reach: &Reac
     // Most other triangles are separated by an axis tilted over the edge that `b` is furthest outside, as for a sphere.
     let edge = best_axis(-insets, 0.0);
     let lean = insets[edge].min(0.0) / (b.half.length() + b.radius);
-    let axis = (face + inwards.col(edge) * lean).normalize();
+    let axis = (face + inwards.col(edge) * lean).normalized();
     if gap_along(a, b, axis) + axis.dot(reach.travel).min(0.0) >= reach.pad {
         return Verdict::Apart;
     }
@@ -107,12 +108,12 @@ impl TriangleInfo<'_> {
     fn leaves_to_neighbour(&self, a: &Placed, b: &Placed, face: Vec3A, edge: usize, travel: Vec3A) -> bool {
         let Some(far) = self.beyond(edge) else { return false };
         let (from, to) = (a.axes.col(edge), a.axes.col((edge + 1) % 3));
-        let along = (to - from).normalize();
-        let onwards = (far - from - along * along.dot(far - from)).normalize();
+        let along = (to - from).normalized();
+        let onwards = (far - from - along * along.dot(far - from)).normalized();
         if face.dot(onwards) >= 0.0 {
             return true;
         }
-        let normal = along.cross(onwards) * side_of(along.cross(face).dot(a.axes.col((edge + 2) % 3) - from));
+        let normal = along.cross3(onwards) * side_of(along.cross3(face).dot(a.axes.col((edge + 2) % 3) - from));
         let lowest = b.support(Vec3A::ONE, -normal);
         (lowest - a.position - from).dot(onwards) + travel.dot(onwards).min(0.0) > 0.0
     }
@@ -129,7 +130,7 @@ impl TriangleInfo<'_> {
                 stands_out = true;
                 continue;
             };
-            let lean = ANGULAR_SLOP * (far - from).cross((to - from).normalize()).length();
+            let lean = ANGULAR_SLOP * (far - from).cross3((to - from).normalized()).length();
             if normal.dot(far - spot) > lean {
                 return false;
             }

@@ -1,6 +1,7 @@
 //! A solver body in `f64`.
 
 use crate::cpu::{Lists, Solver, Step, solver::finish::tumble, solver::prepare};
+use crate::portable::{PortableQuat, rotation_by};
 use crate::simd::{LANES, set_lane};
 use crate::state::{Body, DYNAMIC, MAX_SPEED, MAX_SPIN, Motion, NONE, Spatial};
 use bytemuck::Zeroable;
@@ -85,8 +86,8 @@ impl SolverBody {
         }
         if body.jointed != 0 && body.tumbles() && self.velocity[1] != DVec3::ZERO {
             let axes = self.turn.as_quat() * self.rotation * body.axes;
-            let spin = axes.conjugate() * Vec3A::from(self.velocity[1].as_vec3());
-            velocities[1] += (axes * (tumble(body, spin, time as f32).1 - spin)).as_dvec3();
+            let spin = axes.conjugate().rotate(Vec3A::from(self.velocity[1].as_vec3()));
+            velocities[1] += axes.rotate(tumble(body, spin, time as f32).1 - spin).as_dvec3();
         }
         let [linear, angular] = self.response([self.force.linear.as_dvec3(), self.force.angular.as_dvec3()]);
         let gravity = (step.settings.gravity * body.gravity_scale * body.free_linear()).as_dvec3();
@@ -100,7 +101,7 @@ impl SolverBody {
 
     pub fn displace(&mut self, [shift, turn]: Pair) {
         self.moved = [self.moved[0] + shift, self.moved[1] + turn];
-        self.turn = (DQuat::from_scaled_axis(turn) * self.turn).normalize();
+        self.turn = (rotation_by(turn) * self.turn).normalize();
         if self.body.jointed != 0 {
             self.inverse_inertia = inverse_inertia(&self.body, self.turn.as_quat() * self.rotation);
         }

@@ -3,6 +3,7 @@
 use super::body::{Pair, SolverBody};
 use super::row::{Row, RowKind, Spring};
 use crate::cpu::{Step, constraints::joint::Joints, constraints::joint::coordinates::Coordinates};
+use crate::portable::PortableQuat;
 use crate::simd::quat::{Turn, quat_lane};
 use crate::simd::{LANES, Wide, Wide3, lane, set_lane, splat};
 use crate::state::{slots::bits, *};
@@ -199,7 +200,7 @@ fn coordinates_of<S: Simd>(simd: S, joint: &Joint, frames: [Quat; 2], gap: Vec3,
     };
     let turn = frames[0].conjugate() * frames[1];
     let (turn, axes) =
-        (Turn { v: wide(turn.xyz()), w: splat(simd, turn.w) }, Vec3::AXES.map(|axis| wide(frames[0] * axis)));
+        (Turn { v: wide(turn.xyz()), w: splat(simd, turn.w) }, Vec3::AXES.map(|axis| wide(frames[0].rotate(axis))));
     let linear = if joint.rows & FRAMED != 0 { axes } else { Vec3::AXES.map(wide) };
     let mut angles = Coordinates::angles(simd, axes, turn, splat(simd, twist));
     angles.add_cone(simd, turn, splat(simd, f32::from(joint.rows & CONE_COUNTS_TWIST != 0)));

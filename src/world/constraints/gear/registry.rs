@@ -1,10 +1,11 @@
 //! The gears' descriptions, kept in sync with the model and with their joints.
 
+use crate::portable::rotation_arc;
 use crate::state::{GEAR_ANGLE, GEAR_LENGTH, GEAR_OFFSET, Gear, GearSide};
 use crate::world::registry::Registry;
 use crate::{Error, GearDesc, JointAxis, JointDesc, JointHandle, Result};
 use bytemuck::Zeroable;
-use glam::{Quat, Vec3};
+use glam::Vec3;
 use std::collections::BTreeMap;
 
 /// The axes that a gear can couple are three linear ones, three angular ones, and last a rope's length.
@@ -132,7 +133,7 @@ impl Registry {
         let ([body_a, body_b], disabled) = (record.bodies(), record.is_disabled().into());
         let entry = self.constraints.joints.entries[joint as usize].as_ref();
         let [a, b] = entry.map(|entry| entry.desc.frames).unwrap_or_default();
-        let to_axis = Quat::from_rotation_arc(Vec3::X, Vec3::AXES[axis as usize % 3]);
+        let to_axis = rotation_arc(Vec3::X, Vec3::AXES[axis as usize % 3]);
         let coordinate = [GEAR_OFFSET, GEAR_ANGLE, GEAR_LENGTH][axis as usize / 3];
         let (frame_a, frame_b) = (a.rotation * to_axis, b.rotation * to_axis);
         let (anchor_a, anchor_b) = (a.position, b.position);

@@ -4,6 +4,7 @@ mod kind;
 pub mod registry;
 mod structures;
 
+use crate::portable::PortableQuat;
 use crate::state::{Edit, Motion};
 use crate::world::World;
 use crate::{BodyHandle, BodyKind, Error, JointAxis, JointDesc, JointFrame, JointHandle, JointState, Motor, Result};
@@ -59,8 +60,8 @@ impl World {
                 let Some(pose) = body.map(|body| self.body(body)).transpose()? else { continue };
                 let inverse = pose.rotation.conjugate();
                 let (position, rotation) =
-                    (inverse * (frame.position - pose.position - pose.residual), inverse * frame.rotation);
-                *frame = JointFrame { position, rotation: rotation.normalize() };
+                    (inverse.rotate(frame.position - pose.position - pose.residual), inverse * frame.rotation);
+                *frame = JointFrame { position, rotation: rotation.normalized() };
             }
         }
         Ok(JointEntry { bodies, desc })

@@ -3,6 +3,7 @@
 mod kind;
 pub mod registry;
 
+use crate::portable::PortableQuat;
 use crate::state::Pose;
 use crate::world::World;
 use crate::{Error, JointHandle, PathDesc, PathState, Result};
@@ -45,8 +46,12 @@ impl World {
                     (entry.bodies.0.map(|body| self.body(body)).transpose()?, self.body(entry.bodies.1)?);
                 let [base, anchor] = entry.desc.frames;
                 let (first, second) = (first.as_ref().map_or(Pose::IDENTITY, Pose::from), Pose::from(&second));
-                let span = first.span_to(first.rotation * base.position, &second, second.rotation * anchor.position);
-                desc.start = Some(desc.path.nearest((first.rotation * base.rotation).conjugate() * span));
+                let span = first.span_to(
+                    first.rotation.rotate(base.position),
+                    &second,
+                    second.rotation.rotate(anchor.position),
+                );
+                desc.start = Some(desc.path.nearest((first.rotation * base.rotation).conjugate().rotate(span)));
             }
         }
         let bodies = entry.bodies;

@@ -3,6 +3,7 @@
 mod kind;
 pub mod registry;
 
+use crate::portable::PortableQuat;
 use crate::state::{Edit, Motion, NONE};
 use crate::world::World;
 use crate::{BodyHandle, Controls, Error, Result, WheelDesc, WheelState};
@@ -75,7 +76,7 @@ impl World {
         let ground_exists = is_grounded && model.colliders[contact.collider as usize].is_still(contact.revision);
         let (position, rotation) = wheel.placement(&contact);
         WheelState {
-            position: pose.position + pose.rotation * position,
+            position: pose.position + pose.rotation.rotate(position),
             rotation: pose.rotation * rotation,
             spin: if is_asleep || is_disabled { 0.0 } else { contact.spin },
             length,
