@@ -210,7 +210,7 @@ fn find_pairs(thread: Thread) {
     if is_crowded {
         _ = add_overflow_tasks(PAIR_OVERFLOW_COUNTER, index_of(thread), (buckets[unchained_at()] + OVERFLOW_SLICE - 1u) / OVERFLOW_SLICE, NONE);
     }
-    let left = search_statics(box, select(NONE, 0u, params.statics != 0u), NONE, 0u);
+    let left = search_statics(box, select(NONE, 0u, has_feature(HAS_STATICS)), NONE, 0u);
     if left != NONE && !too_many {
         let leaves = statics_depth();
         var leaf = left;

@@ -69,12 +69,15 @@ fn state_with_strain(manifold: Manifold, mobility: f32) -> u32 {
 fn landing_refinement(ends: vec2u, normal: vec3f, speed: f32) -> u32 {
     let inverse_masses = vec2f(bodies[ends.x].inverse_mass, bodies[ends.y].inverse_mass);
     let heavier = min(inverse_masses.x, inverse_masses.y);
-    if speed <= KEEP_SLIDE || params.penalty_stiffness != 0.0 || heavier == 0.0 {
+    let own_speed = dot(normal, select(-velocities[ends.y].linear, velocities[ends.x].linear, inverse_masses.x == heavier));
+    let rate = min(max(own_speed, 0.0), speed) * max(bodies[ends.x].inverse_thickness, bodies[ends.y].inverse_thickness);
+    let travel = rate * params.time_step;
+    if speed <= KEEP_SLIDE || params.penalty_stiffness != 0.0 || heavier == 0.0 || travel * travel <= MAX_STRAIN {
         return 0u;
     }
     let downwards = dot(normal, params.gravity) / max(length(params.gravity), TINY);
     let excess_mass = max((inverse_masses.y - inverse_masses.x) * downwards / heavier, 0.0);
-    let depth = LANDING_DEPTH * speed * params.substep * max(bodies[ends.x].inverse_thickness, bodies[ends.y].inverse_thickness);
+    let depth = LANDING_DEPTH * rate * params.substep;
     return refinement_for(depth * depth * excess_mass);
 }
 
@@ -86,7 +89,7 @@ const DYNAMIC_BODIES_WORD = 7u;
 
 // Whether any island may need refining.
 fn has_needs() -> bool {
-    return params.min_substeps != 0u || status.is_strained != 0u;
+    return has_feature(HAS_MIN_SUBSTEPS) || status.is_strained != 0u;
 }
 
 // Notes a contact's needs at one of its dynamic bodies.

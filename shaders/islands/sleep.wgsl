@@ -8,7 +8,7 @@ fn is_sleep_test_due() -> bool {
 }
 
 fn is_sleep_step() -> bool {
-    return params.sleep != 0u && (is_sleep_test_due() || status.has_sleep_request != 0u);
+    return has_feature(HAS_SLEEP) && (is_sleep_test_due() || status.has_sleep_request != 0u);
 }
 
 fn wrapped(position: vec3f) -> vec3f {
@@ -17,17 +17,17 @@ fn wrapped(position: vec3f) -> vec3f {
 
 // A body's `sleep_timer` after a step in which its points moved by up to `travel`, and it gained `gain` in speed.
 fn sleep_timer_after(body: Body, sleep_timer: f32, travel: f32, gain: f32, may_rest: bool) -> f32 {
-    if sleep_timer == SLEEP_NOW && params.sleep != 0u && body.sleep_speed > 0.0 {
+    if sleep_timer == SLEEP_NOW && has_feature(HAS_SLEEP) && body.sleep_speed > 0.0 {
         return SLEEP_NOW;
     }
-    if params.sleep == 0u || travel >= body.sleep_speed * TIME_TO_SLEEP || !may_rest {
+    if !has_feature(HAS_SLEEP) || travel >= body.sleep_speed * TIME_TO_SLEEP || !may_rest {
         return 0.0;
     }
     let speeds_up = gain > MIN_ACCELERATION * params.time_step;
     if travel >= body.sleep_speed * params.time_step || (speeds_up && body.jointed != 0u) {
         return TINY;
     }
-    return max(sleep_timer, TINY) + select(params.time_step, 0.0, speeds_up);
+    return max(sleep_timer, 2.0 * TINY) + select(params.time_step, 0.0, speeds_up);
 }
 
 fn is_running(constraint: u32) -> bool {
@@ -54,7 +54,7 @@ fn join_islands(constraint: u32) {
     // A body that a conveyor, a motor or a kinematic body drives stays awake, however slowly it moves.
     if any(moving & !dynamic) || is_running(constraint) {
         let driven = select(ends.y, ends.x, dynamic.x);
-        atomicStore(&published_atomic[word_at(driven, VOTES_WORD)], RESTLESS);
+        atomicStore(&published_atomic[word_at(driven, VOTES_WORD)], RESTLESS | MOVES);
         if is_sleep_test_due() {
             atomicStore(&velocities_atomic[driven * VELOCITY_WORDS + TIMER_WORD], bitcast<u32>(0f));
         }
@@ -82,8 +82,8 @@ fn mark_restless(span: Span) {
     }
     // Every thread does path halving, or a single restless body would walk a whole chain alone.
     let root = root_of(span.body);
-    let is_restless = sleep_timer < TIME_TO_SLEEP && (!is_sleep_test_due() || anchor.time < STAY_TIME);
-    let vote = (RESTLESS * u32(is_restless) + ASKS_TO_SLEEP * u32(sleep_timer == SLEEP_NOW)) | word_of(span.body, VOTES_WORD);
+    let is_restless = sleep_timer < TIME_TO_SLEEP && anchor.time < STAY_TIME;
+    let vote = (RESTLESS * u32(is_restless) + ASKS_TO_SLEEP * u32(sleep_timer == SLEEP_NOW) + MOVES * u32(sleep_timer <= TINY)) | word_of(span.body, VOTES_WORD);
     if (word_of(root, VOTES_WORD) & vote) != vote {
         atomicOr(&published_atomic[word_at(root, VOTES_WORD)], vote);
     }
@@ -103,7 +103,7 @@ fn settle_bodies(thread: Thread) {
         let root = root_of(body);
         let votes = word_of(root, VOTES_WORD);
         let has_asked = velocities_mut[body].sleep_timer == SLEEP_NOW;
-        if (votes & RESTLESS) == 0u && (is_sleep_test_due() || votes != 0u) {
+        if ((votes & RESTLESS) == 0u && is_sleep_test_due()) || (votes & (ASKS_TO_SLEEP | MOVES)) == ASKS_TO_SLEEP {
             // A body that was put to sleep stays where it was then.
             if has_asked {
                 poses_mut[body] = previous_mut[body];

@@ -67,7 +67,7 @@ fn list_constraints(thread: Thread) {
     let pending = touching[index].pending;
     let moves = (manifolds[pending].state & SENSOR) == 0u && (is_awake(manifolds[pending].body_a) || is_awake(manifolds[pending].body_b));
     var parts = 1u;
-    if params.surfaces != 0u {
+    if has_feature(HAS_SURFACES) {
         parts = first_contact(touching[index].pair + 1u) - first_contact(touching[index].pair);
     }
     let ends = vec2u(manifolds[pending].body_a, manifolds[pending].body_b);

@@ -13,7 +13,7 @@ fn list_candidates(thread: Thread) {
     if !meets {
         atomicAdd(&counters_atomic[IGNORED_COUNTER], 1u);
     }
-    if params.surfaces == 0u {
+    if !has_feature(HAS_SURFACES) {
         candidates_mut[index] = vec4u(slots, select(NONE, 0u, meets), 0u);
         return;
     }

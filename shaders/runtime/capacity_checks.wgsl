@@ -57,7 +57,7 @@ fn check_candidates() {
     if status_mut.running == 0u {
         return;
     }
-    let found = select(status_mut.pairs, counters[CANDIDATE_COUNTER] + counters[FOUND_PART_COUNTER], params.surfaces != 0u);
+    let found = select(status_mut.pairs, counters[CANDIDATE_COUNTER] + counters[FOUND_PART_COUNTER], has_feature(HAS_SURFACES));
     status_mut.found_overflow_tasks = max(status_mut.found_overflow_tasks, counters[PART_OVERFLOW_COUNTER]);
     status_mut.found_candidates = found;
     status_mut.candidates = found;
@@ -133,7 +133,7 @@ fn check_events() {
     status_mut.has_sleep_request = counters[SLEEP_COUNTER];
     // The events of the awake bodies are written once they have moved.
     let moves = counters[AWAKE_COUNTERS] + counters[AWAKE_COUNTERS + 1u] + counters[AWAKE_COUNTERS + 2u] + counters[AWAKE_COUNTERS + 3u];
-    let found = select(counters[EVENT_COUNTER] + moves * params.tracks_moves, 0u, status_mut.blowup_rank != 0u);
+    let found = select(counters[EVENT_COUNTER] + moves * u32(has_feature(HAS_MOVE_EVENTS)), 0u, status_mut.blowup_rank != 0u);
     status_mut.found_events = found;
     if found > params.event_capacity || status_mut.blowup_rank != 0u {
         stop();

@@ -28,6 +28,10 @@ fn place_from_end(index: u32, capacity: u32, from_back: bool) -> u32 {
     return select(index, capacity - 1u - index, from_back);
 }
 
+fn has_feature(flag: u32) -> bool {
+    return (params.features & flag) != 0u;
+}
+
 // An optimisation barrier that returns its value. Metal's fast maths reassociates sums whatever their brackets, and
 // would add a small offset to a large position before another position is subtracted from it.
 fn rounded(value: vec3f) -> vec3f {

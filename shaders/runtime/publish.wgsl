@@ -6,7 +6,12 @@
 fn publish_poses(thread: Thread) {
     let slot = index_of(thread);
     publish_wheel(slot);
-    if slot >= min(arrayLength(&bodies), arrayLength(&drawn_mut)) {
+    if slot >= arrayLength(&drawn_mut) {
+        return;
+    }
+    // The world may have shrunk.
+    if slot >= arrayLength(&bodies) {
+        drawn_mut[slot].flags = 0u;
         return;
     }
     let kind = bodies[slot].kind;
@@ -17,7 +22,7 @@ fn publish_poses(thread: Thread) {
         | select(0u, BODY_DISABLED, is_disabled(slot) || bodies[slot].disabled != 0u);
     let now = poses[slot];
     let before = previous[slot];
-    let origin = Pose(params.render_origin[0].xyz, 0u, IDENTITY, params.render_origin[1].xyz, 0u);
+    let origin = Pose(params.render_origin, 0u, IDENTITY, params.render_residual, 0u);
     drawn_mut[slot] = BodyPose(offset_between(origin, now), flags, now.rotation, offset_between(origin, before), status.steps, before.rotation);
 }
 

@@ -177,6 +177,20 @@ impl Step<'_> {
         self.refinements.of_pair(self.model, bodies) == self.refinement
     }
 
+    /// A penalty spring's stiffness does not depend on the substep.
+    #[inline(always)]
+    pub fn landing_refinement(&self, manifold: &Manifold, motion: &Motion) -> u32 {
+        match self.settings.penalty {
+            Some(_) => 0,
+            None => manifold.landing_refinement(
+                self.model,
+                motion,
+                self.settings.gravity,
+                [self.settings.time_step, self.substep()],
+            ),
+        }
+    }
+
     pub fn bounces(&self) -> bool {
         self.settings.bounces(self.model.features)
     }

@@ -1,7 +1,7 @@
 //! A job is an edit batch, usually followed by a step. The host keeps it until the device has finished it.
 
 use super::capacity::{Capacity, buckets};
-use super::{edits::EditBatch, event_buffers, layout::Params};
+use super::{edits::EditBatch, event_buffers, layout::*};
 use crate::state::{ByKind, ConstraintKind, Edit, FeatureCounts, Model};
 use crate::{Penalty, Settings};
 
@@ -92,6 +92,15 @@ impl Job {
         let (substep, penalty) = (settings.substep(), settings.penalty.unwrap_or(Penalty::new(0.0)));
         let mut slots = [0; 8];
         ConstraintKind::ALL.iter().for_each(|&kind| slots[kind as usize] = *kind.of(&step.slots) as u32);
+        let features = [
+            (HAS_STATICS, step.statics),
+            (HAS_RESTITUTION, settings.bounces(step.features)),
+            (HAS_SURFACES, step.features.surfaces > 0),
+            (HAS_SLEEP, settings.sleep),
+            (HAS_MIN_SUBSTEPS, step.features.min_substeps > 0),
+            (HAS_IMPULSE_CAPS, step.features.capped > 0),
+            (HAS_MOVE_EVENTS, step.features.tracks_moves),
+        ];
         Params {
             gravity: settings.gravity,
             time_step: settings.time_step,
@@ -117,9 +126,6 @@ impl Job {
             max_touching: step.max_touching() as u32,
             max_refinement: settings.max_refinement(),
             passes: step.passes,
-            min_substeps: (step.features.min_substeps > 0).into(),
-            capped: (step.features.capped > 0).into(),
-            tracks_moves: step.features.tracks_moves.into(),
             table: step.table,
             volumes: step.volumes,
             material_pairs: step.material_pairs,
@@ -127,10 +133,7 @@ impl Job {
             penalty_stiffness: penalty.stiffness,
             penalty_damping: penalty.damping,
             penalty_distance: penalty.distance,
-            statics: step.statics.into(),
-            bouncy: settings.bounces(step.features).into(),
-            surfaces: (step.features.surfaces > 0).into(),
-            sleep: settings.sleep.into(),
+            features: features.into_iter().map(|(flag, is_set)| flag * u32::from(is_set)).sum(),
             drop: settings.drop(),
             bucket_mask: buckets(step.moving_colliders) as u32 - 1,
             pair_capacity: capacity.pairs as u32,

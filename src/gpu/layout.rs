@@ -4,7 +4,7 @@ use crate::geometry::{bvh, probes};
 use crate::shape::rays;
 use crate::state::{MAX_REFINEMENT, Publish, RawEvent, Spatial, Velocity};
 use crate::wgsl::{constants, record};
-use glam::{UVec2, UVec4, Vec3, Vec4};
+use glam::{UVec2, UVec4, Vec3};
 use std::mem::offset_of;
 
 constants! {
@@ -155,6 +155,15 @@ constants! {
     /// Those arguments and the modes of a body pass are under this: see `pass_mode`.
     PASS_MODES: u32 = 8;
 
+    /// The flags in `Params::features`. A surface is a heightfield or a mesh.
+    HAS_STATICS: u32 = 1;
+    HAS_RESTITUTION: u32 = 2;
+    HAS_SURFACES: u32 = 4;
+    HAS_SLEEP: u32 = 8;
+    HAS_MIN_SUBSTEPS: u32 = 16;
+    HAS_IMPULSE_CAPS: u32 = 32;
+    HAS_MOVE_EVENTS: u32 = 64;
+
     PUBLISH_TRIAL: u32 = Publish::Trial as u32;
     PUBLISH_FIRST_PREDICTION: u32 = Publish::FirstPrediction as u32;
     PUBLISH_PREDICTION: u32 = Publish::Prediction as u32;
@@ -185,14 +194,13 @@ record! {
         gravity: Vec3,
         time_step: f32,
         /// The origin of a renderer's pose buffer, as a position and its residual.
-        render_origin: [Vec4; 2],
+        render_origin: Vec3,
         substep: f32,
+        render_residual: Vec3,
         substeps_per_second: f32,
-        min_bounce_speed: f32,
-        /// A flag: `Capacity::extras`.
-        extras_capacity: u32,
         /// The slot count of each persistent kind of constraint, including free slots.
         slots: [UVec4; 2],
+        min_bounce_speed: f32,
         /// The job's number, counting from one.
         job: u32,
         /// The index of the first task in `edits`, and the number of tasks.
@@ -205,11 +213,8 @@ record! {
         moving_colliders: u32,
         kinematic_colliders: u32,
         ignored: u32,
-        /// Flags: whether there is any static collider, any restitution, and any heightfield or mesh.
-        statics: u32,
-        bouncy: u32,
-        surfaces: u32,
-        sleep: u32,
+        /// Flags such as `HAS_STATICS`.
+        features: u32,
         /// See `Settings::drop`.
         drop: f32,
         bucket_mask: u32,
@@ -222,6 +227,8 @@ record! {
         turning_capacity: u32,
         overflow_capacity: u32,
         event_capacity: u32,
+        /// A flag: `Capacity::extras`.
+        extras_capacity: u32,
         /// Counting may stop past this many pairs. It is the device's exact limit, so a truncated count can never fit.
         most_pairs: u32,
         /// The number of the last move into the buffers that the job is bound to.
@@ -243,20 +250,14 @@ record! {
         max_refinement: u32,
         /// The number of refinements for which the job has passes. With none, it can solve only batches.
         passes: u32,
-        /// A flag: some body has a least number of substeps.
-        min_substeps: u32,
         /// The bits in a collider's slot.
         slot_bits: u32,
         /// See `limits::max_touching`.
         max_touching: u32,
-        /// A flag: some collider has a cap on its impulse.
-        capped: u32,
         /// The offset of `Model::table` in `geometry`, and the lengths of its two lists.
         table: u32,
         volumes: u32,
         material_pairs: u32,
-        /// A flag: each awake body gets an event.
-        tracks_moves: u32,
         spare: u32,
     }
 

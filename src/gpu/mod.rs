@@ -148,7 +148,7 @@ impl Gpu {
         drawn: &RenderBuffers,
         origin: &Pose,
     ) -> Result<()> {
-        self.runner.recorder.render_origin = [origin.position.extend(0.0), origin.residual.extend(0.0)];
+        self.runner.recorder.render_origin = [origin.position, origin.residual];
         self.runner.record(encoder, token.ticket(), [drawn.poses.clone(), drawn.wheels.buffer.clone()])
     }
 

@@ -10,7 +10,7 @@ use super::jobs::{Job, Step};
 use super::layout::*;
 use super::source::Resource;
 use crate::Phase;
-use crate::state::{FeatureCounts, PUSH_HOPS, Publish, RESTITUTION_PASSES};
+use crate::state::{FeatureCounts, PUSH_HOPS, Publish, RESTITUTION_PASSES, drawn::BodyPose};
 
 /// A kernel, with the bindings that vary from dispatch to dispatch. This is the key of a cached bind group.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -95,7 +95,7 @@ pub fn plan_move(Move { old, new }: &Move, number: &wgpu::Buffer) -> Vec<Dispatc
 
 pub fn plan_publish([poses, wheels]: &[wgpu::Buffer; 2], capacity: Capacity) -> Vec<Dispatch> {
     let mut plan = Plan { phase: Phase::Finish, ..Plan::new(capacity) };
-    plan.each(call("publish_poses"), capacity.bodies.max(capacity.slots.wheels).max(1));
+    plan.each(call("publish_poses"), (poses.size() / size_of::<BodyPose>() as u64).max(capacity.slots.wheels));
     plan.bind(Resource::Target, poses);
     plan.bind(Resource::WheelInstances, wheels);
     plan.dispatches

@@ -16,7 +16,7 @@ pub struct Recorder {
     /// A renderer's pose and wheel buffers, to fill after the jobs.
     pub drawn: Option<[wgpu::Buffer; 2]>,
     /// See `Params::render_origin`.
-    pub render_origin: [glam::Vec4; 2],
+    pub render_origin: [glam::Vec3; 2],
     /// The watched bodies to read back, with their slots as of the last job.
     pub watched: Option<Watched>,
     /// Readback buffers of reports that have been read, for reuse.
@@ -102,7 +102,8 @@ impl Recorder {
     fn upload(&self, encoder: &mut wgpu::CommandEncoder, number: u32, job: &Job) -> Result<u64> {
         let access = &self.context.access;
         let params = job.params(number, self.buffers.moves.last(), self.buffers.capacity, access.limit);
-        let params = Params { render_origin: self.render_origin, ..params };
+        let [render_origin, render_residual] = self.render_origin;
+        let params = Params { render_origin, render_residual, ..params };
         let bytes = [bytes_of(&params), cast_slice(&job.edit_batch.data), cast_slice(&job.edit_batch.tasks)].concat();
         let (upload, head) = (access.upload(&bytes)?, size_of::<Params>() as u64);
         encoder.copy_buffer_to_buffer(&upload, 0, self.buffers.get(Name::Params), 0, head);

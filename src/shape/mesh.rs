@@ -48,8 +48,8 @@ pub(crate) struct Soup {
     /// The non-degenerate triangles, in the BVH's leaf order.
     pub parts: Vec<MeshPart>,
     pub tree: Bvh,
-    /// The least `relative_area` of the parts.
-    least_area: f64,
+    /// The least factor by which any triangle's `relative_area` is away from one.
+    area_margin: f64,
 }
 
 pub(crate) struct MeshData {
@@ -112,9 +112,10 @@ impl TriangleMesh {
         };
         let mut tree = Bvh::default();
         tree.rebuild(Parallel::Serial, (0..).zip(&parts).map(bounds));
-        let least_area = parts.iter().map(|part| relative_area(corners(part))).fold(f64::MAX, f64::min);
+        let areas = triangles.iter().map(|corners| relative_area(corners.map(|vertex| vertices[vertex as usize])));
+        let area_margin = areas.map(|area| area.max(area.recip())).fold(f64::MAX, f64::min);
         let parts = tree.renumber().into_iter().map(|old| parts[old as usize]).collect();
-        let soup = Soup { vertices, triangles, middle, half, parts, tree, least_area };
+        let soup = Soup { vertices, triangles, middle, half, parts, tree, area_margin };
         Ok(Self::of(Arc::new(soup), Vec3::ONE, Arc::default()))
     }
 
@@ -161,11 +162,12 @@ impl TriangleMesh {
         Ok(Self { paint: self.paint.clone(), ..mesh })
     }
 
-    /// Its unscaled triangles at a scale, without a copy. That fails if one might lose its area, or leave the range.
+    /// Its unscaled triangles at a scale, without a copy. That fails if one might lose or gain an area, or leave the range.
     pub(crate) fn at_scale(&self, scale: Vec3) -> Result<Self> {
         let (soup, [least, most]) = (self.soup(), [scale.min_element(), scale.max_element()].map(f64::from));
         let is_in_range = ((soup.middle.abs() + soup.half) * scale).cmple(Vec3::splat(*limits::SIZE.end())).all();
-        if !is_in_range || least <= 0.0 || soup.least_area * least * least <= most * most.max(1.0) {
+        let change = (most * most.max(1.0) / (least * least)).max(most * most / (least * least.min(1.0)));
+        if !is_in_range || least <= 0.0 || change > soup.area_margin {
             return Err(Error::invalid("a mesh's scale", scale, "one that keeps its triangles in range"));
         }
         Ok(Self::of(self.data.soup.clone(), scale, self.paint.clone()))

@@ -5,8 +5,8 @@
 //! and the least that any of them, or of its bodies, insists on. A heavy body's landing cannot wait for that, and is foreseen.
 
 use super::{Body, KEEP_SLIDE, Manifold, Model, Motion, REVISION_UNIT};
-use crate::Settings;
 use crate::wgsl::constants;
+use glam::Vec3;
 
 constants! {
     /// The most doublings, which make a contact 64 times as stiff.
@@ -98,21 +98,31 @@ impl Manifold {
 
     /// The refinement that this step needs, if the heavier body lands on the lighter. A sideways hit just moves that.
     #[inline]
-    pub fn landing_refinement(&self, model: &Model, motion: &Motion, settings: &Settings) -> u32 {
+    pub fn landing_refinement(
+        &self,
+        model: &Model,
+        motion: &Motion,
+        gravity: Vec3,
+        [time_step, substep]: [f32; 2],
+    ) -> u32 {
         let speed = self.closing_speed(motion);
-        if speed <= KEEP_SLIDE || settings.penalty.is_some() {
+        if speed <= KEEP_SLIDE {
             return 0;
         }
         let [a, b] = [self.body_a, self.body_b].map(|body| &model.bodies[body as usize]);
         let heavier = a.inverse_mass.min(b.inverse_mass);
-        if heavier == 0.0 {
+        // A light body that runs into a heavy one is not pressed against anything.
+        let (lander, side) = if a.inverse_mass == heavier { (self.body_a, 1.0) } else { (self.body_b, -1.0) };
+        let own_speed = motion.velocities.get(lander).map_or(0.0, |it| side * it.linear.dot(self.normal));
+        let rate = own_speed.max(0.0).min(speed) * a.inverse_thickness.max(b.inverse_thickness);
+        // One step presses no further than it travels, and after it the load is known.
+        if heavier == 0.0 || (rate * time_step).powi(2) <= MAX_STRAIN {
             return 0;
         }
-        let downwards = self.normal.dot(settings.gravity.normalize_or_zero());
+        let downwards = self.normal.dot(gravity.normalize_or_zero());
         let excess_mass = ((b.inverse_mass - a.inverse_mass) * downwards / heavier).max(0.0);
-        let travel = speed * settings.substep() * a.inverse_thickness.max(b.inverse_thickness);
         // A doubling only halves this depth, so the square of the strain stands in for it.
-        refinement_for((LANDING_DEPTH * travel).powi(2) * excess_mass, 0)
+        refinement_for((LANDING_DEPTH * rate * substep).powi(2) * excess_mass, 0)
     }
 
     /// Notes a step at the refinement `now`, in which each newton of its load pressed it in by `compliance`, m.

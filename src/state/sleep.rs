@@ -27,9 +27,11 @@ constants! {
     FLOAT_SLEEP_FRACTION: f32 = 0.02;
     /// The sleep timer of a body that the user has put to sleep, until the end of the next step.
     SLEEP_NOW: f32 = 1e30;
-    /// The votes of an island's bodies on its sleep. Between the regular tests, it sleeps only if one has asked.
+    /// The votes of an island's bodies. It sleeps at a regular test if none is restless, and in any step if one asks to
+    /// and none moves.
     RESTLESS: u32 = 1;
     ASKS_TO_SLEEP: u32 = 2;
+    MOVES: u32 = 4;
     /// Islands are built once in this many steps, since the CPU does it on a single thread.
     SLEEP_INTERVAL: u32 = 4;
 }

@@ -110,9 +110,9 @@ impl Registry {
             }
             None => self.model.geometry.acquire(&piece.shape, &mut self.changes.geometry),
         };
-        let Collider { position, half, size, swing, .. } =
+        let Collider { position, half, size, swing, margin, .. } =
             Collider::new(desc, &piece, body, &self.model.bodies[body as usize]);
-        let collider = Collider { position, half, size, swing, data, ..self.model.colliders[slot as usize] };
+        let collider = Collider { position, half, size, swing, margin, data, ..self.model.colliders[slot as usize] };
         self.instances.set(slot, &collider, &piece, [entry.desc.user_data, desc.user_data]);
         self.model.shapes[slot as usize] = piece.shape.clone();
         self.write_collider(slot, collider, piece.shape);

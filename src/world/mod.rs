@@ -52,7 +52,7 @@ use std::{fmt, sync::Arc};
 /// A simulation: bodies, their constraints, and the back end that moves them.
 ///
 /// Edits are made between steps. Each is checked first, so an error leaves the world as it was. On a GPU neither edits
-/// nor steps wait for the device. Reading a body does wait, and always gives the current state.
+/// nor steps wait for the device, unless they say so. Reading a body does wait, and always gives the current state.
 ///
 /// ```
 /// use tumble3d::{Backend, BodyDesc, Shape, World};
@@ -189,7 +189,8 @@ impl World {
         self.settings.penalty.iter().try_for_each(|penalty| penalty.check(bodies(), self.settings.substep()))
     }
 
-    /// Advances by [`Settings::time_step`]. On a GPU this queues the step and returns, once its kernels are compiled.
+    /// Advances by [`Settings::time_step`]. On a GPU this queues the step and returns, once its kernels are compiled. It
+    /// waits only to [shrink](Self::shrink_to_fit) the world.
     ///
     /// # Errors
     /// With a device: if the world has outgrown it, if it has failed or rejects a kernel, or while recorded steps are

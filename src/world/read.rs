@@ -139,7 +139,7 @@ impl World {
     /// A hash of the exact bits of every body's pose and velocities, for checking determinism.
     pub fn state_hash(&self) -> Result<u64> {
         let words = self.bodies()?.into_iter().flat_map(|(_, body)| {
-            let vectors = [body.position, body.linear_velocity, body.angular_velocity];
+            let vectors = [body.position, body.residual, body.linear_velocity, body.angular_velocity];
             vectors.into_iter().flat_map(|vector| vector.to_array()).chain(body.rotation.to_array())
         });
         // Adding zero turns -0.0 into 0.0. Processors differ in the sign of the smaller of two zeros.

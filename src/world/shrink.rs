@@ -1,21 +1,17 @@
 //! Gives memory back after most bodies have been removed.
 //!
-//! A sparse world gives out its lowest free slots first. The free slots after the last used one are then *retired*: only
-//! their counters are kept, and they come back in the same order as if they had stayed. So shrinking changes no result.
+//! A step sorts the free lists, so that the lowest slots are reused first. The free slots after the last used one can then be
+//! *retired*: only their counters are kept, and they come back in the same order as if they had stayed. So shrinking changes no result.
 
 use super::World;
-use super::registry::Registry;
+use super::{registry::Registry, statics::Statics};
 use crate::Result;
 use crate::memory::cut;
 use crate::state::{Carried, NONE, STATIC};
 
-/// A world is sparse if it has at least this many free slots, about 10 MB's worth, and this many for each body.
-const MIN_FREE_SLOTS: usize = 4096;
-const FREE_SLOTS_EACH: usize = 3;
-
-fn is_sparse(bodies: usize, slots: usize) -> bool {
-    slots.saturating_sub(bodies) >= MIN_FREE_SLOTS.max(FREE_SLOTS_EACH * bodies)
-}
+/// A step shrinks the world once at least this many bodies have gone, about 10 MB's worth, and this many for each that is left.
+const MIN_GONE: usize = 4096;
+const GONE_FOR_EACH: usize = 3;
 
 /// # Memory
 impl World {
@@ -28,6 +24,8 @@ impl World {
         self.engine.wait()?;
         self.read_event_buffers();
         let mut carried = self.engine.carried()?;
+        // The seams beside a removed box are found from its place in the static BVH.
+        self.registry.update_statics();
         let slots = self.registry.retire_free_slots(&carried);
         carried.motion.truncate(slots);
         (self.registry.most_bodies, self.poses, self.trees) = (self.registry.len(), Vec::new(), Default::default());
@@ -44,16 +42,18 @@ impl World {
         }
         // The bodies that have just been removed still count, since this step has to end their contacts.
         let bodies = self.registry.len() + self.registry.changes.bodies.len();
-        if is_sparse(bodies, self.registry.most_bodies) { self.shrink_to_fit() } else { Ok(()) }
+        let gone = self.registry.most_bodies.saturating_sub(bodies);
+        if gone >= MIN_GONE.max(GONE_FOR_EACH * bodies) { self.shrink_to_fit() } else { Ok(()) }
     }
 }
 
 impl Registry {
     pub fn sort_free_slots(&mut self) {
-        if is_sparse(self.len(), self.slots.len() + self.retired_bodies.len()) {
-            [&mut self.free_bodies, &mut self.free_colliders]
-                .into_iter()
-                .for_each(|free| free.sort_unstable_by(|a, b| b.cmp(a)));
+        for free in [&mut self.free_bodies, &mut self.free_colliders] {
+            // A stable sort only merges the few new slots in, but allocates.
+            if !free.is_sorted_by(|a, b| a > b) {
+                free.sort_by(|a, b| b.cmp(a));
+            }
         }
     }
 
@@ -85,7 +85,8 @@ impl Registry {
         self.instances.truncate(colliders);
         // The static BVH may have empty boxes that name retired slots.
         let fixed = (0..colliders as u32).filter(|&slot| self.model.colliders[slot as usize].kind == STATIC);
-        self.statics = self.statics.renewed(fixed, colliders);
+        self.statics = Statics::default();
+        self.statics.stale.extend(fixed);
         self.model.statics = Default::default();
         bodies
     }

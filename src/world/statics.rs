@@ -87,12 +87,6 @@ impl Registry {
 }
 
 impl Statics {
-    /// The state from which a tree of these static colliders is built anew, in a world with this many slots.
-    pub fn renewed(&self, colliders: impl Iterator<Item = u32>, slots: usize) -> Self {
-        let stale_boxes = self.stale_boxes.range(..slots as u32).copied().collect();
-        Self { stale: colliders.collect(), stale_boxes, ..Self::default() }
-    }
-
     fn index_from(&mut self, tree: &Bvh, first: usize) {
         for (index, item) in (0..).zip(tree.items()).skip(first).filter(|(_, item)| item.low.x <= item.high.x) {
             self.indices[item.collider as usize] = index;

@@ -11,8 +11,9 @@ fn decay_of(depth: f32, margin: f32) -> f32 {
 }
 
 // Writes a manifold's requested shifts as body impulses. Each body moves by the mean request, and gains no velocity.
-fn request_shifts(constraint: u32, manifold: Manifold) {
-    let held = HELD_ACCELERATION / max(manifold.steady_force, TINY);
+// `steady_force` is that at the start of the step.
+fn request_shifts(constraint: u32, manifold: Manifold, steady_force: f32) {
+    let held = HELD_ACCELERATION / max(steady_force, TINY);
     let inverse = min(body_refs_of(vec2u(manifold.body_a, manifold.body_b)).inverse_masses, vec2f(held));
     let fractions = inverse / max(inverse.x + inverse.y, TINY);
     // Bodies that bounce part by themselves.

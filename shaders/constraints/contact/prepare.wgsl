@@ -151,7 +151,7 @@ fn prepare_contacts(thread: Thread) {
         frame.bodies = vec2u(vec2f(a.w, b.w));
     }
     let parts = parts_of(constraint);
-    if params.bouncy != 0u {
+    if has_feature(HAS_RESTITUTION) {
         prepare_hit(constraint, frame, max(manifold.restitution, 0.0), max(-manifold.steady_force, 0.0), parts);
     }
     let inverse_mass = effective_masses(&frame, parts);
@@ -178,7 +178,7 @@ fn prepare_contacts(thread: Thread) {
     }
     contact_states_mut[state_at(constraint, FRICTION)] = vec4f(friction_impulse, steady_or_damping);
     var total = total_of(frame, impulses);
-    if frame.rolling_arm > 0.0 || params.capped != 0u {
+    if frame.rolling_arm > 0.0 || has_feature(HAS_IMPULSE_CAPS) {
         contact_states_mut[extra_at(constraint, ROLLING)] = vec4f(torque.xy, max_force(constraint) * substep(), 0.0);
     }
     if frame.rolling_arm > 0.0 {
@@ -186,7 +186,7 @@ fn prepare_contacts(thread: Thread) {
     }
     var applied = impulses_of(frame, total, friction_impulse);
     // A hit from the last step claims its mass now, so that it can go on in the first substep.
-    if params.bouncy != 0u && contact_states_mut[hit_at(constraint, COMPRESSION)].x != 0.0 {
+    if has_feature(HAS_RESTITUTION) && contact_states_mut[hit_at(constraint, COMPRESSION)].x != 0.0 {
         applied.a.weight = contact_states_mut[hit_at(constraint, SHARES)].x;
         applied.b.weight = contact_states_mut[hit_at(constraint, SHARES)].y;
     }

@@ -44,5 +44,6 @@ fn restart(constraint: u32, frame: Frame, actual: vec3f, bounce: f32, bouncing: 
     // A bounce that cannot stop the bodies is up against a lasting load too.
     let closing = min(-now, select(now, 0.0, bouncing) - next);
     let overload = select(0.0, saturate(closing / max(STEADY_RAMP * load, TINY)), load + bounce > steady);
-    warm.friction.w = steady + (load + bounce - steady) * (overload * (STEADY_RISE - STEADY_RATE) + STEADY_RATE);
+    let rate = STEADY_RATE / f32(1u << select(0u, refinement, least_of(warm.gaps) < -MARGIN));
+    warm.friction.w = steady + (load + bounce - steady) * (overload * (STEADY_RISE - rate) + rate);
 }

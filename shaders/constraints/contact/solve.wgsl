@@ -43,7 +43,7 @@ fn solve_contact(constraint: u32, unclaimed: Frame, velocities: Sides, first: bo
     } else {
         var bounce = 0.0;
         var bouncing = false;
-        if params.bouncy != 0u {
+        if has_feature(HAS_RESTITUTION) {
             measure_friction(constraint, select(warm.friction.xy, vec2f(), first), predicted.tangent_part.xy + frame.surface, select(0.5, 1.0, first));
             bounce = measure_hit(constraint, select(warm.impulses, vec4f(), first), rates_of(frame, old_normal.xyz), opening);
             // While even the warm start would not stop the bodies, the contact solve needs it.
@@ -53,7 +53,7 @@ fn solve_contact(constraint: u32, unclaimed: Frame, velocities: Sides, first: bo
         var rates = rates_of(frame, warm.velocity);
         impulses = within_cap(constraint, solve_points(frame, warm.gaps, warm.impulses, &rates));
         set_state_quad(constraint, IMPULSES, impulses);
-        if params.bouncy != 0u {
+        if has_feature(HAS_RESTITUTION) {
             impulses += bounce_in_substep(constraint, frame, warm.impulses, impulses, opening, rates, bouncing, &claims);
         }
     }
@@ -77,7 +77,7 @@ fn solve_contact(constraint: u32, unclaimed: Frame, velocities: Sides, first: bo
 
 // Scales the points' impulses down to their cap.
 fn within_cap(constraint: u32, impulses: vec4f) -> vec4f {
-    if params.capped == 0u {
+    if !has_feature(HAS_IMPULSE_CAPS) {
         return impulses;
     }
     let most = contact_states_mut[extra_at(constraint, ROLLING)].z;

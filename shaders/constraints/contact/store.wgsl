@@ -59,6 +59,7 @@ fn cache_contacts(thread: Thread) {
     }
     let manifold = with_forces(constraint);
     let pending = solved[constraint].y;
+    let steady_force = manifolds_mut[pending].steady_force;
     manifolds_mut[pending].normal_forces = manifold.normal_forces;
     manifolds_mut[pending].friction_force = manifold.friction_force;
     manifolds_mut[pending].steady_force = manifold.steady_force;
@@ -70,14 +71,14 @@ fn cache_contacts(thread: Thread) {
     }
     hide_depth(constraint, manifold);
     if status.hidden_depth != 0u {
-        request_shifts(constraint, manifold);
+        request_shifts(constraint, manifold, steady_force);
     }
 }
 
 fn flip_flag(contact: u32) {
     let pending = touching[contact].pending;
     var first = contact;
-    if params.surfaces != 0u && (manifolds_mut[pending].state & EVENT_FLAGS) != 0u {
+    if has_feature(HAS_SURFACES) && (manifolds_mut[pending].state & EVENT_FLAGS) != 0u {
         first = first_contact(touching[contact].pair % FLIPS);
     }
     if touching[first].pair >= FLIPS {

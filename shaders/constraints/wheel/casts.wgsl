@@ -62,7 +62,7 @@ fn cast_at_statics(thread: Thread) {
     }
     casts_mut[slot] = probe;
     let box = box_of(probe);
-    var place = select(NONE, 0u, params.statics != 0u && probe.mask != 0u);
+    var place = select(NONE, 0u, has_feature(HAS_STATICS) && probe.mask != 0u);
     for (var found = next_static(box, &place); found != NONE; found = next_static(box, &place)) {
         try_ground(&probe, slot, found);
     }

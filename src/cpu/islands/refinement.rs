@@ -37,7 +37,7 @@ impl Refinements {
         let own_need = |body: u32| model.bodies[body as usize].needed_refinement(step.settings.substeps);
         let has_own_need = || model.moving_bodies.iter().any(|body| is_moved(body) && own_need(body) > 0);
         let blocks = contacts.blocks.iter().filter(|block| block.has_strain && (has_woken || !block.quiet));
-        let need = |it: &Manifold| it.refinements()[1].max(it.landing_refinement(model, motion, step.settings));
+        let need = |it: &Manifold| it.refinements()[1].max(step.landing_refinement(it, motion));
         let mut strained =
             blocks.flat_map(|block| &block.manifolds).filter(|it| need(it) > 0 && is_solved(it)).peekable();
         self.by_slot.clear();

@@ -11,7 +11,7 @@ use glam::Vec3;
 #[derive(Default)]
 pub struct Islands {
     forest: Forest,
-    /// At a root: `RESTLESS` and `ASKS_TO_SLEEP`, if any of its island's bodies is or does.
+    /// At a root: the votes of its island, such as `RESTLESS`.
     votes: Vec<u32>,
 }
 
@@ -46,7 +46,7 @@ pub fn sleep_timer_after(
     if travel >= body.sleep_speed * time_step || (speeds_up && body.jointed != 0) {
         return TINY;
     }
-    velocity.sleep_timer.max(TINY) + if speeds_up { 0.0 } else { time_step }
+    velocity.sleep_timer.max(2.0 * TINY) + if speeds_up { 0.0 } else { time_step }
 }
 
 impl Islands {
@@ -70,7 +70,7 @@ impl Islands {
             let moves = |side: usize| !dynamic[side] && velocities.get(bodies[side]).is_some_and(|it| it.rest == next);
             if is_running || moves(0) || moves(1) {
                 let driven = bodies[usize::from(!dynamic[0])];
-                self.votes[wake.indices[driven] as usize] = RESTLESS;
+                self.votes[wake.indices[driven] as usize] = RESTLESS | MOVES;
                 velocities[driven].sleep_timer *= f32::from(!is_due);
             }
             if dynamic == [true; 2] {
@@ -89,14 +89,14 @@ impl Islands {
                 anchor.time += SLEEP_INTERVAL as f32 * step.settings.time_step;
                 *anchor = if sleep_timer <= 0.0 || strays { SleepTest::at(pose) } else { *anchor };
             }
-            let is_restless = sleep_timer < TIME_TO_SLEEP && (!is_due || anchor.time < STAY_TIME);
+            let is_restless = sleep_timer < TIME_TO_SLEEP && anchor.time < STAY_TIME;
             let vote = RESTLESS * u32::from(is_restless) + ASKS_TO_SLEEP * u32::from(sleep_timer == SLEEP_NOW);
-            self.votes[root as usize] |= vote | self.votes[index as usize];
+            self.votes[root as usize] |= vote | (MOVES * u32::from(sleep_timer <= TINY)) | self.votes[index as usize];
         }
         for (index, &slot) in (0..).zip(&wake.slots).skip(1).filter(|(_, slot)| step.owns(**slot)) {
             let (root, slot) = (self.forest.root(index) as usize, slot as usize);
             let (votes, has_asked) = (self.votes[root], velocities[slot].sleep_timer == SLEEP_NOW);
-            if votes & RESTLESS != 0 || !is_due && votes == 0 {
+            if (votes & RESTLESS != 0 || !is_due) && votes & (ASKS_TO_SLEEP | MOVES) != ASKS_TO_SLEEP {
                 velocities[slot].sleep_timer *= f32::from(!has_asked);
             } else {
                 // A body that was put to sleep stays where it was then.

@@ -330,7 +330,7 @@ impl Compactor<'_> {
         let Some(manifold) = manifold else { return };
         pair.combine_materials(self.step.model, manifold, begun);
         *turns |= manifold.state & TURNS != 0;
-        *has_strain |= manifold.landing_refinement(self.step.model, self.motion, self.step.settings) > 0;
+        *has_strain |= self.step.landing_refinement(manifold, self.motion) > 0;
         if pair.a.velocity.rest.max(pair.b.velocity.rest) >= ASLEEP {
             requests.extend(wake_request(self.step, self.motion, manifold));
         }

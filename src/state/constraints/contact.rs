@@ -52,6 +52,7 @@ constants! {
     /// over and over passes a hit on slowly, and sinks in. So a tall or small one takes the rest of the hit elastically.
     RESTART_RISE: f32 = 6.0;
     /// The fraction by which the steady impulse follows the impulse in a substep. A hit is over long before it has.
+    /// But one that presses a refined contact in by over `MARGIN` lasts for hundreds of substeps. There each doubling halves it.
     STEADY_RATE: f32 = 0.005;
     /// That fraction while the bodies close ever faster, since the load is then more than the impulse.
     STEADY_RISE: f32 = 0.1;

@@ -1,6 +1,6 @@
 //! A wheel's record, its contact with the ground and its constants.
 
-use crate::portable::PortableQuat;
+use crate::portable::{PortableQuat, rotation_about};
 use crate::state::{Body, DYNAMIC, NONE};
 use crate::wgsl::{constants, record};
 use crate::{Controls, Material, WheelDesc};
@@ -115,9 +115,9 @@ impl Wheel {
 
     /// The wheel's centre and orientation, in the body's frame.
     pub fn placement(&self, contact: &WheelContact) -> (Vec3, Quat) {
-        let steered = self.rotation * Quat::from_rotation_y(self.sine.atan2(self.cosine));
+        let steered = self.rotation * rotation_about(Vec3::Y, libm::atan2f(self.sine, self.cosine));
         let drop = self.rotation.rotate(Vec3::Y) * contact.length.clamp(0.0, self.rest_length);
-        (self.mount - drop, steered * Quat::from_rotation_x(contact.angle))
+        (self.mount - drop, steered * rotation_about(Vec3::X, contact.angle))
     }
 
     /// The contact point, in the body's frame.

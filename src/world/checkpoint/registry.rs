@@ -15,6 +15,8 @@ pub struct SavedRegistry {
     colliders: Vec<(u32, f32)>,
     free_bodies: Vec<u32>,
     free_colliders: Vec<u32>,
+    retired_bodies: Vec<u32>,
+    retired_colliders: Vec<u32>,
     constraints: ConstraintRegistry,
     /// Only what `copy_whole_parts` copies.
     model: Model,
@@ -44,6 +46,11 @@ fn free_list(saved: &[u32], counts: std::ops::Range<usize>) -> Vec<u32> {
     counts.rev().map(|slot| slot as u32).chain(saved.iter().copied()).collect()
 }
 
+/// The generation or revision that a slot past the saved `count` of them started with.
+fn counter_of(retired: &[u32], slot: u32, count: usize) -> u32 {
+    retired.iter().rev().nth(slot as usize - count).copied().unwrap_or(0)
+}
+
 impl SavedRegistry {
     pub fn is_of(&self, registry: &Registry) -> bool {
         registry.body_edits.has(self.body_edits)
@@ -62,6 +69,8 @@ impl SavedRegistry {
         (self.body_edits, self.collider_edits) = (body_edits.mark(), collider_edits.mark());
         self.free_bodies.clone_from(&registry.free_bodies);
         self.free_colliders.clone_from(&registry.free_colliders);
+        self.retired_bodies.clone_from(&registry.retired_bodies);
+        self.retired_colliders.clone_from(&registry.retired_colliders);
         self.constraints.clone_from(&registry.constraints);
         copy_whole_parts(model, &mut self.model);
     }
@@ -70,8 +79,9 @@ impl SavedRegistry {
     pub fn restore(&self, registry: &mut Registry) -> Result<()> {
         let mut edited = Vec::new();
         for slot in registry.body_edits.since(self.body_edits, registry.slots.len()) {
+            let unused = || Slot { generation: counter_of(&self.retired_bodies, slot, self.bodies.len()), entry: None };
             let (Slot { generation, entry }, body) =
-                self.bodies.get(slot as usize).cloned().unwrap_or((Slot::default(), Body::zeroed()));
+                self.bodies.get(slot as usize).cloned().unwrap_or_else(|| (unused(), Body::zeroed()));
             let stored = entry.map(|it| Checked::new(it.desc).map(|checked| (checked.with_ids(it.ids), it.colliders)));
             edited.push((slot, generation, stored.transpose()?, body));
         }
@@ -86,7 +96,8 @@ impl SavedRegistry {
         }
         for slot in registry.collider_edits.since(self.collider_edits, registry.model.colliders.len()) {
             let collider = &mut registry.model.colliders[slot as usize];
-            (collider.revision, collider.threshold) = self.colliders.get(slot as usize).copied().unwrap_or_default();
+            let unused = || (counter_of(&self.retired_colliders, slot, self.colliders.len()), 0.0);
+            (collider.revision, collider.threshold) = self.colliders.get(slot as usize).copied().unwrap_or_else(unused);
             registry.collider_edits.push(slot);
         }
         registry.free_bodies = free_list(&self.free_bodies, self.bodies.len()..registry.slots.len());

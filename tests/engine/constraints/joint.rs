@@ -19,13 +19,15 @@ fn state(world: &World, joint: JointHandle) -> JointState {
     world.joint_state(joint).unwrap()
 }
 
-/// The mean time between a value's upward zero crossings.
+/// The mean time between a value's upward zero crossings, until it has decayed to its rounding.
 fn period(world: &mut World, steps: u32, value: impl Fn(&World) -> f32) -> f32 {
     let (mut rises, mut before) = (Vec::new(), value(world));
     for step in 0..steps {
         run(world, 1);
         let now = value(world);
-        rises.extend((before < 0.0 && now >= 0.0).then(|| (step as f32 + before / (before - now)) * STEP));
+        rises.extend(
+            (before < 0.0 && now >= 0.0 && now - before > 1e-6).then(|| (step as f32 + before / (before - now)) * STEP),
+        );
         before = now;
     }
     (rises[rises.len() - 1] - rises[0]) / (rises.len() - 1) as f32

@@ -166,7 +166,8 @@ fn the_back_ends_agree_and_planted_faults_are_caught() {
         let mut copy = heavy.copy_to(&Backend::cpu()).unwrap();
         [&mut heavy, &mut copy].into_iter().for_each(|world| run(world, 1));
         let difference = crate::difference::Difference::between(&heavy, &copy).unwrap();
-        let failure = crate::cross_checks::failure_in_any_step(&mut swinging(gpu, (10, [0.1, 10.0])), 3);
+        let failure =
+            crate::cross_checks::failure_of(&mut swinging(gpu, (10, [0.1, 10.0])), &mut (), |(), _| Ok(()), 300);
         failure.or((!difference.is_none()).then(|| difference.to_string()))
     };
     assert_eq!(cross_check(&gpu()), None);

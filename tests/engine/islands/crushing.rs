@@ -198,6 +198,28 @@ on_both! {
         }
     }
 
+    fn a_light_body_that_hits_a_heavy_one_from_below_takes_no_more_substeps(backend) {
+        let mut world = World::on(backend);
+        add(&mut world, BodyDesc::dynamic(cube()).gravity_scale(0.0).position(Vec3::Y * 0.56));
+        let ball = add(&mut world, BodyDesc::dynamic(ball(0.02)).linear_velocity(Vec3::Y * 4.0));
+        run(&mut world, 1);
+        assert!(world.body(ball).unwrap().linear_velocity.y < 1.0);
+        assert_eq!(world.stats().substeps(), [(20, 2)]);
+    }
+
+    fn a_heavy_cube_hardly_rebounds_from_a_light_one(backend) {
+        for (mass, fastest) in [(1e3, 0.25), (1e4, 0.7)] {
+            let mut world = grounded(backend, 0.6);
+            add(&mut world, BodyDesc::dynamic(cube()).mass(1.0).position([0.0, 0.5, 0.0]));
+            let heavy = add(&mut world, BodyDesc::dynamic(cube()).mass(mass).position([0.0, 2.5, 0.0]));
+            for _ in 0..45 {
+                run(&mut world, 1);
+                let velocity = world.body(heavy).unwrap().linear_velocity;
+                assert!(velocity.y < fastest && velocity.with_y(0.0).length() < 1e-3, "{mass} kg: {velocity}");
+            }
+        }
+    }
+
     fn a_cube_stands_on_one_of_a_ten_thousandth_of_its_mass(backend) {
         let mut world = grounded(backend, 0.6);
         let heavy = [(0.0, 0.0), (5.0, 1.0)].map(|(x, drop)| {

@@ -46,14 +46,23 @@ on_both! {
         }
     }
 
+    fn a_body_that_is_put_to_sleep_on_sleepers_joins_them(backend) {
+        let (mut world, [_, low, high, _]) = dormitory(backend, BodyKind::Static);
+        let top = world.body(high).unwrap().position + Vec3::Y;
+        let new = crate_at(&mut world, top);
+        [high, new].into_iter().for_each(|body| world.put_to_sleep(body).unwrap());
+        run(&mut world, 1);
+        assert_eq!([low, high, new].map(|body| asleep(&world, body)), [true; 3]);
+    }
+
     fn a_body_that_is_put_to_sleep_stays_awake_if_its_island_must(backend) {
         for delay in 0..2 {
             let mut world = grounded(backend, 0.5);
             run(&mut world, delay);
-            let [under, _, woken, restless, carried] =
+            let [under, sliding, woken, restless, carried] =
                 [[0.0, 0.5], [0.0, 1.5], [3.0, 2.0], [6.0, 2.0], [9.0, 2.5]].map(|[x, y]| crate_at(&mut world, [x, y, 0.0]));
             let lift = add(&mut world, BodyDesc::kinematic(cube()).position([9.0, 1.5, 0.0]).linear_velocity(0.01 * Vec3::Y));
-            world.set_can_sleep(restless, false).unwrap();
+            world.set_can_sleep(restless, false).and(world.set_linear_velocity(sliding, Vec3::Z)).unwrap();
             let bodies = [under, woken, restless, carried];
             bodies.iter().for_each(|&body| world.put_to_sleep(body).unwrap());
             world.wake(woken).unwrap();

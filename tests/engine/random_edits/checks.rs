@@ -36,6 +36,7 @@ impl Checker {
         let (before, whole) = (world.bodies().unwrap(), holding(world));
         world.step().and_then(|()| world.wait()).unwrap();
         let events = world.take_events();
+        editor.put_to_sleep.retain(|&body| world.body(body).is_ok_and(|state| state.asleep));
 
         let contacts = world.contacts().unwrap();
         let overlaps = world.handles().flat_map(|body| world.overlaps_of(body).unwrap());
@@ -80,6 +81,7 @@ impl Checker {
         let wet: Vec<_> = near_volumes.flat_map(|(pair, _)| pair.map(|it| it.0.body())).collect();
         let is_free = |body| {
             !driven.contains(&body)
+                && !editor.put_to_sleep.contains(&body)
                 && !wet.contains(&body)
                 && !trodden.contains(&body)
                 && !contacts.iter().any(|contact| contact.bodies.contains(&body))
@@ -115,7 +117,7 @@ impl Checker {
     }
 
     /// Wakes the sleeping bodies in a copy where nothing else moves. They must stay put: a 0.2 s fall would be 20 cm.
-    pub fn wake_sleepers(&mut self, world: &World) {
+    pub fn wake_sleepers(&mut self, Editor { world, put_to_sleep, .. }: &Editor) {
         let (sleepers, others): (Vec<_>, _) = world.bodies().unwrap().into_iter().partition(|(_, state)| state.asleep);
         if sleepers.is_empty() {
             return;
@@ -128,6 +130,9 @@ impl Checker {
                     copy.set_linear_velocity(body, Vec3::ZERO).and(copy.set_angular_velocity(body, Vec3::ZERO)).unwrap()
                 }
             }
+        }
+        for &(body, _) in sleepers.iter().filter(|(body, _)| put_to_sleep.contains(body)) {
+            copy.set_kind(body, BodyKind::Static).unwrap();
         }
         copy.set_settings(copy.settings().sleep(false)).unwrap();
         run(&mut copy, 12);

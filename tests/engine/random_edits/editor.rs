@@ -14,6 +14,8 @@ pub struct Editor {
     pub edits: Vec<(Edit, Result<()>)>,
     /// The bodies that were given a force or a target since the last step.
     pub driven: BTreeSet<BodyHandle>,
+    /// The bodies that were put to sleep, and have not been seen awake after a step since. Nothing need hold them up.
+    pub put_to_sleep: BTreeSet<BodyHandle>,
     /// The ignored pairs, in both orders. They stay when a body is removed, since handles are never reused.
     pub ignored: BTreeSet<[BodyHandle; 2]>,
     removed: (Vec<BodyHandle>, Vec<JointHandle>),
@@ -39,8 +41,8 @@ macro_rules! edit {
 
 impl Editor {
     pub fn new(world: World, seed: u64, is_verbose: bool) -> Self {
-        let (things, (edits, driven, ignored, removed, last)) = (Things::new(seed), Default::default());
-        let mut editor = Self { world, things, edits, driven, ignored, removed, last, is_verbose };
+        let (things, (edits, driven, put_to_sleep, ignored, removed, last)) = (Things::new(seed), Default::default());
+        let mut editor = Self { world, things, edits, driven, put_to_sleep, ignored, removed, last, is_verbose };
         // A quarter of the seeds start with sleep off.
         edit!(editor.set_settings(Settings::default().substeps(10).sleep(seed % 4 != 3))).unwrap();
         edit!(editor.add_body(editor.things.floor())).unwrap();
@@ -147,7 +149,10 @@ impl Editor {
             3 => edit!(self.set_linear_velocity(body, vector * self.things.rng.choice([0.0, 1.0, 10.0]).unwrap())),
             4 => edit!(self.set_angular_velocity(body, vector)),
             5 => edit!(self.apply_impulse_at(body, vector * mass, self.place(Some(body)))),
-            6 if vector.x < 0.0 => edit!(self.put_to_sleep(body)),
+            6 if vector.x < 0.0 => {
+                self.put_to_sleep.insert(body);
+                edit!(self.put_to_sleep(body))
+            }
             6 => edit!(self.wake(body)),
             7 => edit!(self.apply_force(body, 30.0 * vector * mass)),
             _ => {

@@ -35,7 +35,7 @@ fn play(backend: &Backend, seed: u64, is_verbose: bool, checker: &mut Checker, s
         }
         let events = checker.step(&mut editor);
         if edits > 0 || number % 10 == 0 {
-            checker.wake_sleepers(&editor.world);
+            checker.wake_sleepers(&editor);
         }
         let reading = (editor.things.one_in(40) || number >= STEPS - 1).then(|| Reading::of(&editor.world));
         rounds.push(Round { edits: std::mem::take(&mut editor.edits), events, reading });

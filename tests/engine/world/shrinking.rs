@@ -64,6 +64,41 @@ on_both! {
         assert!(shrunk.0 < kept.0 / 4 && shrunk.1 == kept.1, "{} and {}", shrunk.0, kept.0);
     }
 
+    fn a_rollback_gives_the_same_handles_around_a_shrink_or_a_crowd(backend) {
+        let (mut world, mut checkpoint) = (few(backend), Checkpoint::new());
+        let gone = add_balls(&mut world, 5);
+        let holes = [3, 7].map(|slot| world.handles().nth(slot).unwrap());
+        gone.iter().for_each(|&body| world.remove_body(body).unwrap());
+        run(&mut world, 1);
+        world.shrink_to_fit().unwrap();
+        holes.into_iter().for_each(|body| world.remove_body(body).unwrap());
+        world.save_checkpoint(&mut checkpoint).unwrap();
+        let [first, second] = [(); 2].map(|()| {
+            run(&mut world, 1);
+            let added = add_balls(&mut world, 5000);
+            assert!(gone.iter().all(|&old| !world.contains(old)));
+            world.roll_back(&checkpoint).map(|()| added).unwrap()
+        });
+        assert_eq!(first, second);
+    }
+
+    fn shrinking_leaves_no_seam_beside_a_removed_tile(backend) {
+        let hashes = [false, true].map(|shrinks| {
+            let tiles = [0.0, 1.0, 2.0].map(|x| BodyDesc::fixed(cube()).position([x, 0.0, 0.0]));
+            let mut world = world_with(backend, tiles);
+            run(&mut world, 1);
+            let middle = world.handles().nth(1).unwrap();
+            world.remove_body(middle).unwrap();
+            if shrinks {
+                world.shrink_to_fit().unwrap();
+            }
+            add(&mut world, BodyDesc::dynamic(ball(0.2)).position([1.0, 0.6, 0.0]).linear_velocity([20.0, 0.0, 0.0]));
+            run(&mut world, 5);
+            world.state_hash().unwrap()
+        });
+        assert_eq!(hashes[0], hashes[1]);
+    }
+
     fn shrinking_by_hand_keeps_what_the_next_step_needs(backend) {
         let mut world = few(backend);
         let support = add(&mut world, BodyDesc::fixed(cube()).position([0.0, 2.5, 9.0]));

@@ -15,7 +15,7 @@ impl ContactBatch {
     pub fn restart<S: Simd>(
         &mut self,
         simd: S,
-        h: f32,
+        (h, refinement): (f32, u32),
         predicted: Wide3<S>,
         total: &mut Wide3<S>,
         (bouncing, bounce): (Mask<S>, Wide<S>),
@@ -43,8 +43,13 @@ impl ContactBatch {
         // A bounce that cannot stop the bodies is up against a lasting load too.
         let closing = (-now).min(bouncing.select(zero, now) - next);
         let overload = (closing / (load * STEADY_RAMP).max(tiny)).max(zero).min(one);
+        let mut usual = splat(simd, STEADY_RATE);
+        if refinement > 0 {
+            let least_gap = self.gaps.iter().fold(zero, |least, gaps| least.min(gaps.get(simd)));
+            usual = least_gap.simd_lt(splat(simd, -MARGIN)).select(usual / (1 << refinement) as f32, usual);
+        }
         let rate =
-            (load + bounce).simd_gt(steady).select(overload, zero).mul_add(STEADY_RISE - STEADY_RATE, STEADY_RATE);
+            (load + bounce).simd_gt(steady).select(overload, zero).mul_add(splat(simd, STEADY_RISE) - usual, usual);
         self.steady.set((load + bounce - steady).mul_add(rate, steady));
         velocity
     }

@@ -15,6 +15,7 @@ use std::ops::Range;
 #[derive(Clone, Copy)]
 struct Pass {
     h: f32,
+    refinement: u32,
     /// Whether this is the first substep.
     first: bool,
     min_bounce_speed: f32,
@@ -32,7 +33,13 @@ impl ContactSolver {
         tasks: &Range<usize>,
     ) {
         let (h, predicted) = (step.substep(), bodies.published.as_flattened());
-        let pass = Pass { h, first, min_bounce_speed: step.settings.min_bounce_speed, penalty: step.settings.penalty };
+        let pass = Pass {
+            h,
+            refinement: step.refinement,
+            first,
+            min_bounce_speed: step.settings.min_bounce_speed,
+            penalty: step.settings.penalty,
+        };
         let tasks = Task::all(
             part(&mut self.batches, tasks, CONSTRAINT_GRAIN),
             part(&mut self.extras, tasks, CONSTRAINT_GRAIN),
@@ -105,8 +112,11 @@ fn solve_batch<S: Simd, const BOUNCY: bool, const PENALTY: bool>(
     }
     prefetch_next(batch, 0, 4);
     let mut old_total = batch.frame.total(simd, get_all(simd, &batch.impulses));
-    let normal_part =
-        if PENALTY { normal_part } else { batch.restart(simd, pass.h, normal_part, &mut old_total, bounce) };
+    let normal_part = if PENALTY {
+        normal_part
+    } else {
+        batch.restart(simd, (pass.h, pass.refinement), normal_part, &mut old_total, bounce)
+    };
     let old = get_all(simd, &batch.impulses);
     let impulses = match &pass.penalty {
         Some(penalty) if PENALTY => {
