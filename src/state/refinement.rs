@@ -113,7 +113,7 @@ impl Manifold {
         let heavier = a.inverse_mass.min(b.inverse_mass);
         // A light body that runs into a heavy one is not pressed against anything.
         let (lander, side) = if a.inverse_mass == heavier { (self.body_a, 1.0) } else { (self.body_b, -1.0) };
-        let own_speed = motion.velocities.get(lander).map_or(0.0, |it| side * it.linear.dot(self.normal));
+        let own_speed = side * motion.velocities[lander as usize].linear.dot(self.normal);
         let rate = own_speed.max(0.0).min(speed) * a.inverse_thickness.max(b.inverse_thickness);
         // One step presses no further than it travels, and after it the load is known.
         if heavier == 0.0 || (rate * time_step).powi(2) <= MAX_STRAIN {

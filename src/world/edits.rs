@@ -211,10 +211,11 @@ impl World {
     #[doc(alias("sleep", "deactivate"))]
     pub fn put_to_sleep(&mut self, body: BodyHandle) -> Result<()> {
         match self.kind(body)? {
-            BodyKind::Dynamic if !self.is_enabled(body)? => Ok(()),
-            BodyKind::Dynamic => Ok(self.engine.edit(body.slot, Edit::Sleep)),
-            kind => Err(Error::invalid("the kind of a body to put to sleep", format!("{kind:?}"), "Dynamic")),
+            BodyKind::Dynamic if !self.is_enabled(body)? => {}
+            BodyKind::Dynamic => self.engine.edit(body.slot, Edit::Sleep),
+            kind => return Err(Error::invalid("the kind of a body to put to sleep", format!("{kind:?}"), "Dynamic")),
         }
+        Ok(())
     }
 
     /// Disables or enables collisions and sensor overlaps between two bodies, until either is removed.

@@ -7,18 +7,18 @@ use fearless_simd::Level;
 
 /// Each scene's hash after `STEPS` steps. A change to the physics changes these, and the failure prints the new ones.
 const PINNED: [(&str, u64); 12] = [
-    ("wall:6", 0x1be5_6d6b_473f_c850),
-    ("jenga:6", 0x60a4_ba68_1dc7_de85),
-    ("mixed:40", 0xf144_16d2_e95b_2886),
-    ("silo:60", 0x2fde_6063_7812_b920),
-    ("terrain:30", 0x6230_f5a9_77be_c178),
-    ("shapes:3", 0x84e5_cd94_99b9_6072),
-    ("medley:1", 0x0c48_4c70_7c78_4c96),
-    ("crowd:4", 0x9a1f_9e19_0795_7687),
-    ("ragdolls:3", 0x8db0_04ef_2120_51f1),
-    ("net:5", 0x9c65_3c4d_d997_1c64),
-    ("demolition:100", 0x56fa_e7da_e8bb_889d),
-    ("traffic:3", 0x291b_68c5_ec5f_e1e8),
+    ("wall:6", 0x4d77_bcf7_ba0f_be35),
+    ("jenga:6", 0x739a_b699_3b33_3cee),
+    ("mixed:40", 0x326a_c1a6_4c49_6054),
+    ("silo:60", 0x59f2_d7b8_7529_45b6),
+    ("terrain:30", 0x8833_abf5_3bdb_50e4),
+    ("shapes:3", 0xa77e_4b74_ae23_52f9),
+    ("medley:1", 0xd087_2f2f_783b_02e5),
+    ("crowd:4", 0x922c_1e23_5a57_a191),
+    ("ragdolls:3", 0xbcd2_0af4_6cbb_66c4),
+    ("net:5", 0x4081_b867_76b0_c28e),
+    ("demolition:100", 0x371c_60d7_0503_4333),
+    ("traffic:3", 0x2e65_bb48_3cb6_a941),
 ];
 const STEPS: u32 = 120;
 

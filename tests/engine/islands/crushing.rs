@@ -203,6 +203,7 @@ on_both! {
         add(&mut world, BodyDesc::dynamic(cube()).gravity_scale(0.0).position(Vec3::Y * 0.56));
         let ball = add(&mut world, BodyDesc::dynamic(ball(0.02)).linear_velocity(Vec3::Y * 4.0));
         run(&mut world, 1);
+        world.wait().unwrap();
         assert!(world.body(ball).unwrap().linear_velocity.y < 1.0);
         assert_eq!(world.stats().substeps(), [(20, 2)]);
     }

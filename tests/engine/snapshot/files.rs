@@ -17,8 +17,8 @@ fn assert_refused(bytes: &[u8], words: &str) {
 fn patched(bytes: &[u8], old: &[u8], new: &[u8]) -> Vec<u8> {
     let at = bytes.windows(old.len()).position(|window| window == old).unwrap();
     let mut bytes = [&bytes[..at], new, &bytes[at + old.len()..]].concat();
-    // Correct the length of the only section, which is named "world".
-    let length = bytes.len() as u64 - 45;
+    // Correct the length of the first section, which is named "world".
+    let length = u64::from_le_bytes(bytes[33..41].try_into().unwrap()) + new.len() as u64 - old.len() as u64;
     bytes[33..41].copy_from_slice(&length.to_le_bytes());
     seal(&mut bytes);
     bytes
@@ -132,15 +132,15 @@ fn nonsense_under_a_right_checksum_is_refused() {
     world.set_position(bodies[0], [0.123, 0.5, 0.0]).unwrap();
     world.set_colliders(bodies[1], [Shape::sphere(0.321)]).unwrap();
     let good = world.to_bytes().unwrap();
-    let (free, sphere) = (words(&[2, 3, 4, 2, 3, 4]), [&[0][..], &mark(0.321)].concat());
+    let (free, sphere) = (words(&[2, 4, 3, 2, 4, 3]), [&[0][..], &mark(0.321)].concat());
     let second_manifold = words(&[0, 2, 0, 0, 2]);
     for (old, new, cause) in [
         (&mark(0.123)[..], mark(f32::NAN).to_vec(), "NaN, but must be finite"),
         (&mark(0.123), mark(1e20).to_vec(), "a body's position"),
         (&mark(0.321), mark(-1.0).to_vec(), "sphere radius"),
-        (&free, words(&[2, 3, 3, 2, 3, 4]), "a body's slot is 3"),
-        (&free, words(&[2, 3, 4, 2, 3, 1]), "a collider's slot is 1"),
-        (&free, words(&[u32::MAX, 3, 4, 2, 3, 4]), "a count is 4294967295"),
+        (&free, words(&[2, 3, 3, 2, 4, 3]), "a body's slot is 3"),
+        (&free, words(&[2, 4, 3, 2, 4, 1]), "a collider's slot is 1"),
+        (&free, words(&[u32::MAX, 4, 3, 2, 4, 3]), "a count is 4294967295"),
         (&second_manifold, words(&[0, 1, 0, 0, 1]), "a manifold's place"),
         (&second_manifold, words(&[0, 77, 0, 0, 2]), "a manifold's collider"),
         (&sphere, [9, 1, 0, 0, 0].repeat(100_000), "the depth of a shape"),
