@@ -155,10 +155,14 @@ fn build(candidate: u32, pending: u32, landing: Landing) {
     }
     let has_load = any(manifold.normal_forces != vec4f());
     let half_step = half_step_of(pair, has_load, least_gap(manifold));
+    let opened = dot(touch.normal, landing.passed + select(vec3f(), half_step.shift, half_step.applies));
     manifolds_mut[pending] = rebuilt(manifold, matched, after_half_step(pair, half_step), key.z, landing);
     // Reading these again keeps two whole manifolds and the pair from being in registers at once.
     let built = manifolds_mut[reloaded(pending)];
     let again = pair_of(candidates[reloaded(reloaded(candidate))].xy);
+    // The manifold has no room for the residual, so its gaps are those at the rounded offset.
+    let residual = dot(built.normal, rounded(again.offset - built.offset) + again.residual) + opened;
+    manifolds_mut[pending].built_gaps = built.built_gaps - select(residual, 0.0, senses(again));
     if half_step.applies {
         manifolds_mut[pending].points = rewound(built, half_step);
     } else if has_load {

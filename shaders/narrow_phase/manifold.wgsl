@@ -346,10 +346,8 @@ fn rebuilt(old: Manifold, matched: bool, pair: Pair, part: u32, landing: Landing
     let gaps = gaps_of(points);
     manifold.points = with_gaps(points, select(gaps, gaps - dot(touch.normal, landing.passed), gaps < vec4f(NO_POINT)));
     manifold.normal = touch.normal;
-    // The manifold has no room for the residual, so its gaps are those at the rounded offset.
-    let offset = two_sum(pair.offset, landing.passed, pair.residual);
-    manifold.offset = offset[0];
-    manifold.built_gaps = gaps - dot(touch.normal, offset[1]);
+    manifold.offset = pair.offset + landing.passed;
+    manifold.built_gaps = gaps;
     return manifold;
 }
 

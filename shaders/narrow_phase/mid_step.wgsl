@@ -35,9 +35,8 @@ fn after_half_step(start: Pair, half_step: HalfStep) -> Pair {
     if half_step.applies {
         pair.a.pose.rotation = normalize(compose(vec4f(0.5 * half_step.turn_a, 1.0), pair.a.pose.rotation));
         pair.b.pose.rotation = normalize(compose(vec4f(0.5 * half_step.turn_b, 1.0), pair.b.pose.rotation));
-        let offset = two_sum(pair.offset, half_step.shift, pair.residual);
-        pair.offset = offset[0];
-        pair.residual = offset[1];
+        pair.offset = rounded(start.offset + half_step.shift);
+        pair.residual += half_step.shift - rounded(pair.offset - start.offset);
     }
     return pair;
 }

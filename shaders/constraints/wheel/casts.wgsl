@@ -25,17 +25,12 @@ fn try_ground(probe: ptr<function, Cast>, wheel: u32, slot: u32) {
     let touch = ray_against(RayLine(probe.origin, probe.direction), collider, pose, probe.distance);
     if touch.distance >= 0.0 && (touch.distance < probe.distance || (touch.distance == probe.distance && slot < probe.collider)) {
         probe.distance = touch.distance;
-        probe.normal = touch.normal;
         probe.collider = slot;
-        probe.part = touch.part;
+        casts_mut[wheel].normal = touch.normal;
+        casts_mut[wheel].distance = touch.distance;
+        casts_mut[wheel].collider = slot;
+        casts_mut[wheel].part = touch.part;
     }
-}
-
-fn store_ground(wheel: u32, probe: Cast) {
-    casts_mut[wheel].normal = probe.normal;
-    casts_mut[wheel].distance = probe.distance;
-    casts_mut[wheel].collider = probe.collider;
-    casts_mut[wheel].part = probe.part;
 }
 
 @compute @workgroup_size(WORKGROUP)
@@ -66,7 +61,6 @@ fn cast_at_statics(thread: Thread) {
     for (var found = next_static(box, &place); found != NONE; found = next_static(box, &place)) {
         try_ground(&probe, slot, found);
     }
-    store_ground(slot, probe);
 }
 
 // Grid levels whose colliders are too small to stand on are skipped, which bounds the cells that a ray's AABB covers.
@@ -77,18 +71,18 @@ fn cast_at_moving(thread: Thread) {
         return;
     }
     var probe = casts_mut[slot];
-    let box = box_of(probe);
     var is_crowded = false;
     for (var left = levels[LEVELS]; left != 0u; left &= left - 1u) {
         let level = firstTrailingBit(left);
         let size = cell_size(level);
+        let box = box_of(probe);
         let low = cell_of(box.low - size, size);
         let span = vec3u(clamp(cell_of(box.high, size) - low + 1, vec3i(1), vec3i(i32(2.0 / MIN_GROUND_SIZE) + 4)));
         for (var i = 0u; size >= probe.min_ground_radius && i < span.x * span.y * span.z; i++) {
             let cell = vec4i(low + vec3i(vec3u(i, i / span.x, i / (span.x * span.y)) % span), i32(level));
             is_crowded |= buckets[bucket_of(cell) + 1u] > CHAIN;
             for (var next = buckets[bucket_of(cell)]; next != 0u; next = bounds[next - 1u].next) {
-                if overlaps(box, bounds[next - 1u]) {
+                if overlaps(box_of(probe), bounds[next - 1u]) {
                     try_ground(&probe, slot, bounds[next - 1u].collider);
                 }
             }
@@ -96,11 +90,10 @@ fn cast_at_moving(thread: Thread) {
     }
     for (var i = 0u; is_crowded && i < buckets[unchained_at()]; i++) {
         let other = bounds[buckets[unchained_at() + 1u + i]];
-        if overlaps(box, other) {
+        if overlaps(box_of(probe), other) {
             try_ground(&probe, slot, other.collider);
         }
     }
-    store_ground(slot, probe);
 }
 
 fn fresh_wheel_contact(slot: u32) -> WheelContact {

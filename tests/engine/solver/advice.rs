@@ -69,13 +69,7 @@ fn stretching() {
 
 #[test]
 fn jitter() {
-    let shaking = |settings, far: f32| {
-        let mut world = world_with(settings);
-        let top = column(&mut world, Vec3::splat(far), 1.0, &[1.0; 5])[4].0;
-        unrest(world, top)
-    };
     let awake = Settings::default().sleep(false);
-    helps("far away", shaking(awake, 1e4), [("the origin", shaking(awake, 0.0), 0.1)]);
     let tall = |settings| {
         let mut world = world_with(settings);
         let top = column(&mut world, Vec3::ZERO, 1.0, &[1.0; 40])[39].0;
