@@ -104,6 +104,8 @@ fn sweep(kind: u32, index: u32) {
     var worst = vec4f();
     loop {
         let found = next_obstacle(box, &search);
+        // Only the residual of `end` changes, so that its position need not stay in registers.
+        end.position = poses[reloaded(body)].position;
         if found == NONE {
             if is_again || (carry.lost == 0.0 && worst.w == 0.0) {
                 break;
@@ -111,12 +113,14 @@ fn sweep(kind: u32, index: u32) {
             if carry.lost > 0.0 {
                 let unlocked = carried(previous[body], previous[carry.obstacle], poses[carry.obstacle]);
                 let before = within_locks(previous[body], unlocked, colliders[slot].center, mark >> LOCKS_SHIFT);
-                end = clamped(before, end, colliders[slot].center, 1.0 - carry.lost);
+                let after = clamped(before, end, colliders[slot].center, 1.0 - carry.lost);
+                end.residual += offset_between(end, after);
+                end.rotation = after.rotation;
             } else {
                 // Reload the start, since the sweep has no registers to spare for it.
                 let closing = -dot(shift_of(previous[reloaded(body)], end, colliders[reloaded(slot)].center), worst.xyz);
                 let back = worst.xyz * (closing * worst.w) * free_axes(mark >> LOCKS_SHIFT);
-                end = shifted(end, back);
+                end.residual += back;
                 atomicAdd(&ccd_atomic[hits_at(body) + 3u], 1u);
                 atomicStore(&ccd_atomic[hits_at(body) + 4u], bitcast<u32>(back.x));
                 atomicStore(&ccd_atomic[hits_at(body) + 5u], bitcast<u32>(back.y));
@@ -188,12 +192,14 @@ fn loss_to(kind: u32, side: Side, end: Pose, other: Side, other_turn: vec3f, is_
         b = Placed(b.position, b.axes, vec3f(), b.inner, SPHERE, 0u, b.inner);
     }
     let center = offset_of(side, other);
+    // `b` is near the origin, so it can take the residual, which then needs no registers.
+    b.position -= center[1];
+    let carry = shift_of(previous[collider.body], side.pose, collider.position);
     var worst = vec4f();
     for (var path = 0u; path <= u32(turn > FAST_TURN); path++) {
         let travel = select(turned, straight, path == 1u);
         let reach = 2.0 * (collider.size + length(travel));
         // A turning obstacle sees an arc, whose chord may cut in towards its axis. A hit that only the chord makes is none.
-        let carry = shift_of(previous[collider.body], side.pose, collider.position);
         let outwards = cross(carry, other_turn);
         var sagitta = cross(other_turn, 2.0 * travel + carry) * 0.125;
         sagitta *= f32(dot(sagitta, outwards) > 0.0);
@@ -209,7 +215,7 @@ fn loss_to(kind: u32, side: Side, end: Pose, other: Side, other_turn: vec3f, is_
                 part = next_part(&search);
             }
             if part != NONE {
-                let a = placed_part(kind, other, center, part, b.position, reach);
+                let a = placed_part(kind, other, mat2x3f(center[0], vec3f()), part, b.position, reach);
                 let clear = clearance_near(a, b, travel, reach, collider.margin, is_jointed);
                 let is_chord = dot(clear.xyz, sagitta) > min_travel && dot(clear.xyz, outwards) > 0.0;
                 // Heightfields stop nothing from below.
