@@ -52,8 +52,9 @@ fn state_with_strain(manifold: Manifold, mobility: f32) -> u32 {
     let inverse_thickness = max(bodies[manifold.body_a].inverse_thickness, bodies[manifold.body_b].inverse_thickness);
     let force = dot(manifold.normal_forces, vec4f(1.0));
     let steady = min(force, manifold.steady_force);
-    // A bounce parts the bodies by itself.
-    let needed = refinement_for(compliance * select(force, steady, manifold.restitution > 0.0) * inverse_thickness);
+    // A bounce parts the bodies by itself, unless they have sunk in.
+    let parts = manifold.restitution > 0.0 && manifold.hidden_depth <= LINEAR_SLOP * manifold.margin;
+    let needed = refinement_for(compliance * select(force, steady, parts) * inverse_thickness);
     let inverse_masses = vec2f(bodies[manifold.body_a].inverse_mass, bodies[manifold.body_b].inverse_mass);
     let masses = vec2f(inverse_masses > vec2f()) / max(inverse_masses, vec2f(TINY));
     let depth = compliance * min(steady, MAX_CRUSHING_LOAD * max(masses.x, masses.y));

@@ -4,7 +4,7 @@
 //! manifold notes the refinement that its load needs. In the next step, an island takes what all but a few of them need,
 //! and the least that any of them, or of its bodies, insists on. A heavy body's landing cannot wait for that, and is foreseen.
 
-use super::{Body, KEEP_SLIDE, Manifold, Model, Motion, REVISION_UNIT};
+use super::{Body, KEEP_SLIDE, LINEAR_SLOP, Manifold, Model, Motion, REVISION_UNIT};
 use crate::wgsl::constants;
 use glam::Vec3;
 
@@ -131,8 +131,10 @@ impl Manifold {
         let (force, inverse_thickness) =
             (self.normal_forces.element_sum(), a.inverse_thickness.max(b.inverse_thickness));
         let steady = force.min(self.steady_force);
-        // A bounce parts the bodies by itself, and would lose energy if the substep changed during it.
-        let load = if self.restitution > 0.0 { steady } else { force };
+        // A bounce parts the bodies by itself, and would lose energy if the substep changed during it. But bodies that
+        // are pressed together bounce over and over, which keeps the steady force low, and sink in.
+        let load =
+            if self.restitution > 0.0 && self.hidden_depth <= LINEAR_SLOP * self.margin { steady } else { force };
         let mut needs = [refinement_for(compliance * load * inverse_thickness, now), 0];
         if needs[0] > 0 {
             let mass_of = |body: &Body| if body.inverse_mass > 0.0 { body.inverse_mass.recip() } else { 0.0 };

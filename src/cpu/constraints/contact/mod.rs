@@ -58,13 +58,13 @@ impl ContactSolver {
                     manifold.steady_force = manifold.normal_forces.element_sum();
                 }
                 let (batch, i) = (&self.batches[number / LANES], number % LANES);
+                let ends = [manifold.body_a, manifold.body_b].map(|body| &step.model.bodies[body as usize]);
+                manifold.note_strain(ends, batch.mobility.0[i] * compliance, step.refinement, motion.steps);
                 if batch.hidden_depth.0[i] > 0.0 || lists.wake.hidden_depth {
                     let hidden = batch.hidden_depth.0[i];
                     manifold.hidden_depth = depenetration::depth_left(step, lists, bodies, manifold, hidden);
                     solved.hidden_depth |= manifold.hidden_depth > 0.0;
                 }
-                let ends = [manifold.body_a, manifold.body_b].map(|body| &step.model.bodies[body as usize]);
-                manifold.note_strain(ends, batch.mobility.0[i] * compliance, step.refinement, motion.steps);
                 block.has_strain |= manifold.is_strained();
                 block.event_flags |= manifold.state & EVENT_FLAGS;
             }
