@@ -1,12 +1,12 @@
 //! Non-blocking copies of the watched bodies' state.
 
-use crate::state::Motion;
+use crate::state::{Motion, WheelContact};
 use crate::{BodyHandle, BodyState};
 use std::sync::Arc;
 
 /// Which bodies [`World::latest`](crate::World::latest) holds. On a GPU each costs 80 bytes of readback.
 ///
-/// If they lie in more than 256 runs of consecutive slots, every body between them is read back too.
+/// They are read in at most 256 runs of consecutive slots, so the bodies in the narrowest gaps may be read back too.
 #[derive(Debug, Clone, PartialEq, Eq, Default)]
 #[non_exhaustive]
 pub enum Watch {
@@ -26,11 +26,14 @@ pub struct Observation {
     /// Sorted by slot.
     pub(crate) handles: Arc<[BodyHandle]>,
     pub(crate) states: Arc<[BodyState]>,
+    /// The first slot and the caches of a run of wheels that has all of theirs. Only a GPU's readback fills it.
+    pub(crate) wheels: (u32, Arc<[WheelContact]>),
 }
 
 impl Motion {
     pub(crate) fn observe(&self, handles: Arc<[BodyHandle]>) -> Observation {
-        Observation { step: self.steps, states: handles.iter().map(|body| self.state(body.slot)).collect(), handles }
+        let states = handles.iter().map(|body| self.state(body.slot)).collect();
+        Observation { step: self.steps, states, handles, wheels: Default::default() }
     }
 }
 

@@ -70,7 +70,7 @@ pub struct Gpu {
     adjacency: Option<Adjacency>,
     /// The number of bodies that have been downloaded one at a time since the last job.
     single_reads: u64,
-    watched: Watched,
+    watched: Option<Watched>,
     /// The moving lists as they will be on the device after the queued jobs.
     moving_lists: MovingLists,
     /// How many moving colliders the contact count given to `reserve` covers. `None` from that call to the next step.
@@ -93,7 +93,7 @@ impl Gpu {
             manifolds: None,
             adjacency: None,
             single_reads: 0,
-            watched: Watched::default(),
+            watched: None,
             moving_lists: MovingLists::default(),
             hinted_colliders: Some(0),
         }
@@ -134,7 +134,7 @@ impl Gpu {
         }
         let extras = (features.rolling + features.capped > 0 || settings.penalty.is_some()).into();
         let need = Capacity { bodies, colliders, bouncy: (features.bouncy > 0).into(), extras, ..packed.capacity };
-        self.queue(jobs, need, Some(self.watched.clone()))?;
+        self.queue(jobs, need, self.watched.clone())?;
         self.moving_lists = packed.moving_lists.unwrap_or_else(|| std::mem::take(&mut self.moving_lists));
         changes.clear();
         Ok(())
@@ -185,8 +185,9 @@ impl Gpu {
         &self.runner.recorder.buffers
     }
 
-    pub fn watch(&mut self, bodies: Arc<[BodyHandle]>) {
-        self.watched = Watched::new(bodies);
+    pub fn watch(&mut self, bodies: Option<Arc<[BodyHandle]>>, wheels: Range<u32>) {
+        self.watched = bodies.map(|bodies| Watched::new(bodies, wheels));
+        self.runner.latest.take_if(|_| self.watched.is_none());
     }
 
     /// Seeds [`latest`](Self::latest) with these bodies from the initial state.

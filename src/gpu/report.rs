@@ -1,36 +1,52 @@
 //! The readback after some jobs: the device's status, the timestamps, the event buffers and the watched bodies.
 
 use super::buffers::{Buffers, Name};
+use super::constraints::wheel::WHEEL_CONTACTS;
 use super::timer::{self, Timed, Timer, Times};
 use super::{Access, Readback, layout::Status, traffic::Traffic};
-use crate::state::{Pose, Velocity};
-use crate::{BodyHandle, BodyState, Result};
+use crate::state::{Pose, Velocity, WheelContact};
+use crate::{BodyHandle, Observation, Result};
 use bytemuck::{Pod, pod_read_unaligned};
 use std::{ops::Range, sync::Arc};
 
-/// Watched bodies in more runs of slots than this are copied as one range, since each copy is a separate command.
+/// The most runs of slots in which the watched bodies are copied, since each copy is a separate command.
 const MAX_RUNS: usize = 256;
 
 /// The bodies to read back, sorted by slot.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Watched {
-    pub handles: Arc<[BodyHandle]>,
+    handles: Arc<[BodyHandle]>,
     runs: Arc<[Range<u64>]>,
+    /// The slots that span their wheels.
+    wheels: Range<u32>,
 }
 
 impl Watched {
-    pub fn new(handles: Arc<[BodyHandle]>) -> Self {
+    pub fn new(handles: Arc<[BodyHandle]>, wheels: Range<u32>) -> Self {
+        // Only the widest gaps are left out.
+        let mut gaps: Vec<_> = handles.windows(2).map(|it| it[1].slot - it[0].slot).filter(|&gap| gap > 1).collect();
+        let bridged = gaps.len().checked_sub(MAX_RUNS).map_or(1, |index| *gaps.select_nth_unstable(index).1);
         let span = |run: &[BodyHandle]| u64::from(run[0].slot)..u64::from(run[run.len() - 1].slot) + 1;
-        let runs: Vec<_> = handles.chunk_by(|a, b| a.slot + 1 == b.slot).map(span).take(MAX_RUNS + 1).collect();
-        Self { runs: if runs.len() > MAX_RUNS { [span(&handles)].into() } else { runs.into() }, handles }
+        Self { runs: handles.chunk_by(|a, b| b.slot - a.slot <= bridged).map(span).collect(), handles, wheels }
     }
 
-    /// `bytes` holds the poses of all runs, followed by their velocities.
-    fn decode(&self, bytes: &[u8]) -> Arc<[BodyState]> {
-        let (poses, velocities) = bytes.split_at(self.slots() * size_of::<Pose>());
+    fn sources<'a>(&self, buffers: &'a Buffers) -> impl Iterator<Item = (&'a wgpu::Buffer, Range<u64>)> {
+        let poses = self.runs.iter().map(|run| (Name::Poses, run.clone(), size_of::<Pose>()));
+        let velocities = self.runs.iter().map(|run| (Name::Velocities, run.clone(), size_of::<Velocity>()));
+        let wheels = (WHEEL_CONTACTS, self.wheels.start.into()..self.wheels.end.into(), size_of::<WheelContact>());
+        let parts = poses.chain(velocities).chain([wheels]).filter(|(_, slots, _)| !slots.is_empty());
+        parts.map(|(name, slots, size)| (buffers.get(name), slots.start * size as u64..slots.end * size as u64))
+    }
+
+    /// `bytes` holds the `sources`. The result's step is left at zero.
+    fn decode(&self, bytes: &[u8]) -> Observation {
+        let (poses, rest) = bytes.split_at(self.slots() * size_of::<Pose>());
+        let (velocities, wheels) = rest.split_at(self.slots() * size_of::<Velocity>());
         let mut slots = self.runs.iter().cloned().flatten().enumerate();
         let indices = self.handles.iter().filter_map(|body| slots.find(|&(_, slot)| slot == u64::from(body.slot)));
-        indices.map(|(i, _)| nth::<Pose>(poses, i).with(&nth(velocities, i))).collect()
+        let states = indices.map(|(i, _)| nth::<Pose>(poses, i).with(&nth(velocities, i))).collect();
+        let wheels = (self.wheels.start, (0..self.wheels.len()).map(|i| nth(wheels, i)).collect());
+        Observation { step: 0, handles: self.handles.clone(), states, wheels }
     }
 
     fn slots(&self) -> usize {
@@ -64,7 +80,7 @@ pub struct Report {
 
 pub struct Readings {
     pub status: Status,
-    pub states: Arc<[BodyState]>,
+    pub observation: Option<Observation>,
     pub times: Option<Times>,
     pub event_buffers: Vec<(u32, Vec<u8>)>,
 }
@@ -83,10 +99,7 @@ impl Report {
             sources.push((timer.resolve(encoder, passes), 0..timer::bytes(passes)));
         }
         sources.extend(summary.event_buffers.iter().map(|(_, buffer)| (buffer, 0..buffer.size())));
-        for (name, size) in [(Name::Poses, size_of::<Pose>()), (Name::Velocities, size_of::<Velocity>())] {
-            let runs = summary.watched.iter().flat_map(|watched| &*watched.runs);
-            sources.extend(runs.map(|run| (buffers.get(name), run.start * size as u64..run.end * size as u64)));
-        }
+        sources.extend(summary.watched.iter().flat_map(|watched| watched.sources(buffers)));
         Ok(Self { readback: Readback::record(access, encoder, &sources, spare)?, summary })
     }
 
@@ -100,7 +113,7 @@ impl Report {
             let event_buffers = event_buffers.iter().filter_map(|(job, it)| Some((*job, take(it.size())?))).collect();
             Readings {
                 status: nth(status, 0),
-                states: watched.as_ref().map(|watched| watched.decode(rest)).unwrap_or_default(),
+                observation: watched.as_ref().map(|watched| watched.decode(rest)),
                 times: (!timed.is_empty()).then(|| Times::read(access, timed, stamps)),
                 event_buffers,
             }

@@ -365,9 +365,9 @@ impl Runner {
 
     fn process_report(&mut self, Recording { report, refresh, rewinds, ticket }: Recording) -> Result<()> {
         let bytes_read_back = report.readback.bytes() + refresh.as_ref().map_or(0, Refresh::bytes);
-        let (summary, Readings { status, states, times, event_buffers }, buffer) =
+        let (summary, Readings { status, observation, times, event_buffers }, buffer) =
             self.access.guarded(|| report.read(&self.access))?;
-        let Summary { job, dispatches, traffic, bytes_uploaded, watched, .. } = summary;
+        let Summary { job, dispatches, traffic, bytes_uploaded, .. } = summary;
         self.recorder.spare.push(buffer);
         self.recorder.buffers.moves.finish(status.moved).for_each(drop);
         let (mut stepped, steps_before) = (None, self.stats.steps);
@@ -392,8 +392,8 @@ impl Runner {
         if status.done != job {
             return if rewinds == self.rewinds { self.replay(&status, ticket.is_some()) } else { Ok(()) };
         }
-        if let Some(watched) = watched.filter(|watched| !watched.handles.is_empty() || self.latest.is_some()) {
-            self.latest = Some(Observation { step: self.stats.steps, handles: watched.handles, states });
+        if let Some(observation) = observation {
+            self.latest = Some(Observation { step: self.stats.steps, ..observation });
         }
         if let Some(step) = stepped {
             self.forecast.note(&status, (self.stats.steps - steps_before) as u32);

@@ -8,7 +8,7 @@ use crate::state::{Carried, Changes, Edit, Manifold, Model, Motion, StepEvents};
 use crate::{Backend, BodyHandle, BodyState, Observation, Result, Settings, Stats};
 #[cfg(feature = "gpu")]
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::{ops::RangeInclusive, sync::Arc};
+use std::{ops::Range, ops::RangeInclusive, sync::Arc};
 
 pub enum Engine {
     Cpu(Box<Cpu>),
@@ -152,8 +152,8 @@ impl Engine {
         on_either!(self, _ => (), gpu => gpu.back_up_every(steps))
     }
 
-    pub fn watch(&mut self, bodies: &Arc<[BodyHandle]>) {
-        on_either!(self, _ => (), gpu => gpu.watch(bodies.clone()))
+    pub fn watch(&mut self, bodies: Option<Arc<[BodyHandle]>>, wheels: Range<u32>) {
+        on_either!(self, _ => (), gpu => gpu.watch(bodies, wheels))
     }
 
     /// Seeds [`latest`](Self::latest) with these bodies from the initial state.

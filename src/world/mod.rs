@@ -235,7 +235,7 @@ impl World {
         self.registry.update_structures();
         if self.watched.is_none() {
             let watched = self.watched_now();
-            self.engine.watch(&watched);
+            self.engine.watch((self.watch != Watch::Nothing).then(|| watched.clone()), self.wheel_span(&watched));
             self.watched = Some(watched);
         }
         #[cfg(feature = "gpu")]

@@ -36,6 +36,13 @@ impl World {
             Watch::Everything => self.handles().collect(),
         }
     }
+
+    pub(super) fn is_watched(&self, body: BodyHandle) -> bool {
+        match &self.watch {
+            Watch::Bodies(bodies) => bodies.binary_search(&body).is_ok(),
+            watch => *watch == Watch::Everything,
+        }
+    }
 }
 
 /// # Drawing from the host's memory

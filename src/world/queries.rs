@@ -182,7 +182,7 @@ impl World {
         let handles: Arc<[_]> = registry.model.moving_bodies.iter().map(|slot| registry.handle(slot)).collect();
         let states = self.engine.read(|motion| {
             let states = handles.iter().map(|body| motion.state(body.slot)).collect();
-            Observation { step: motion.steps, handles, states }
+            Observation { step: motion.steps, handles, states, wheels: Default::default() }
         })?;
         Ok(self.prediction_of(self.query()?, states, 0))
     }

@@ -8,7 +8,7 @@ pub mod hooks;
 mod joint;
 mod path;
 pub mod weld;
-mod wheel;
+pub mod wheel;
 
 use super::buffers::{Name, Spec};
 use super::{jobs::Step, shaders};

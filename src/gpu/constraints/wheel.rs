@@ -4,6 +4,8 @@ use super::*;
 use crate::state::{ConstraintKind, Wheel, WheelContact};
 use glam::{UVec2, Vec3, Vec4};
 
+pub const WHEEL_CONTACTS: Name = Name::Of("wheel_contacts");
+
 pub const PART: Part = Part {
     kind: Some(Persistent { kind: ConstraintKind::Wheel, name: "wheel", edges: 1, shares_kernels: true }),
     shaders: shaders!("constraints/wheel/hooks" "constraints/wheel/casts" "constraints/wheel/solve"),

@@ -4,7 +4,7 @@ use crate::support::*;
 use std::time::Duration;
 use tumble3d::glam::Vec3;
 use tumble3d::render::Overlays;
-use tumble3d::{Backend, BodyDesc, Budget, Clock, Observation, Settings, Watch, World};
+use tumble3d::{Backend, BodyDesc, Budget, Clock, Observation, Settings, Watch, WheelDesc, World};
 
 #[test]
 fn the_clock_loses_no_time_over_uneven_frames() {
@@ -124,6 +124,42 @@ on_both! {
             leaving.into_iter().for_each(|body| world.remove_body(body).unwrap());
             run(&mut world, 2);
             assert_eq!(caught_up(&world).bodies().collect::<Vec<_>>(), world.bodies().unwrap());
+        }
+    }
+
+    fn scattered_watched_bodies_leave_out_the_widest_gaps(backend) {
+        let mut world = weightless(backend);
+        let bodies = world.add_bodies((0..3000).map(|i| BodyDesc::dynamic(ball(0.1)).position(i as f32 * Vec3::X))).unwrap();
+        let watched: Vec<_> = bodies[..600].iter().step_by(2).chain(bodies.last()).copied().collect();
+        world.watch(Watch::Bodies(watched.clone())).unwrap();
+        run(&mut world, 1);
+        let expected: Vec<_> = watched.iter().map(|&body| (body, world.body(body).unwrap())).collect();
+        assert_eq!(caught_up(&world).bodies().collect::<Vec<_>>(), expected);
+        assert!(world.stats().bytes_read_back <= 600 * 80 + 1024);
+    }
+
+    fn an_empty_watch_still_gives_a_view_of_the_static_bodies(backend) {
+        let mut world = grounded(backend, 0.6);
+        world.watch(Watch::Bodies(Vec::new())).unwrap();
+        run(&mut world, 1);
+        assert_eq!(caught_up(&world).bodies().len(), 0);
+        let down = tumble3d::query::Ray::new(Vec3::Y, Vec3::NEG_Y, 2.0);
+        assert_eq!(world.query_latest().unwrap().cast_ray(down, &Default::default()).unwrap().unwrap().distance, 1.0);
+    }
+
+    fn a_watched_vehicle_s_wheels_arrive_without_a_wait(backend) {
+        let mut world = grounded(backend, 0.6);
+        let wheels = |count: i8| (0..count).map(|i| WheelDesc::new([f32::from(i) - 1.0, -0.5, 0.0], 0.3));
+        let cars = [0.0, 5.0].map(|x| add(&mut world, BodyDesc::dynamic(cube()).wheels(wheels(2)).position([x, 1.0, 0.0])));
+        world.watch(Watch::Bodies(vec![cars[1]])).unwrap();
+        for count in [2, 3] {
+            world.set_wheels(cars[1], wheels(count)).unwrap();
+            run(&mut world, 3);
+            world.wait().unwrap();
+            let (waits, latest) = (world.stats().waits, world.latest_wheel_states(cars[1]).unwrap());
+            assert_eq!((world.stats().waits, world.latest_wheel_states(cars[0])), (waits, None));
+            assert!(latest.len() == count as usize && latest.iter().all(|wheel| wheel.force.y > 0.0));
+            assert_eq!(latest, world.wheel_states(cars[1]).unwrap());
         }
     }
 

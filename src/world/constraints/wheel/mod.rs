@@ -4,10 +4,11 @@ mod kind;
 pub mod registry;
 
 use crate::portable::PortableQuat;
-use crate::state::{Edit, Motion, NONE};
+use crate::state::{Edit, NONE, WheelContact};
 use crate::world::World;
-use crate::{BodyHandle, Controls, Error, Result, WheelDesc, WheelState};
+use crate::{BodyHandle, BodyState, Controls, Error, Result, WheelDesc, WheelState};
 use glam::Vec3;
+use std::ops::Range;
 
 /// # Vehicles
 impl World {
@@ -15,6 +16,7 @@ impl World {
     ///
     /// Removing all wheels also resets the body's controls.
     pub fn set_wheels(&mut self, body: BodyHandle, wheels: impl IntoIterator<Item = WheelDesc>) -> Result<()> {
+        self.watched = None;
         self.edit_desc(body, |desc| desc.wheels = wheels.into_iter().collect())
     }
 
@@ -60,25 +62,50 @@ impl World {
     pub fn wheel_states(&self, body: BodyHandle) -> Result<Vec<WheelState>> {
         self.registry.get(body)?;
         let Some(vehicle) = self.registry.constraints.wheels.vehicles.get(&body.slot) else { return Ok(Vec::new()) };
-        self.engine.read_caches(|motion| vehicle.wheels.iter().map(|&slot| self.wheel_state(motion, slot)).collect())
+        self.engine.read_caches(|motion| {
+            let (state, caches) = (motion.state(body.slot), &motion.caches.wheels);
+            vehicle.wheels.iter().map(|&slot| self.wheel_state(&state, slot, caches.get(slot as usize))).collect()
+        })
     }
 
-    fn wheel_state(&self, motion: &Motion, slot: u32) -> WheelState {
+    /// The same for a [watched](Self::watch) body, as of the [`latest`](Self::latest) copy. This never waits, and gives
+    /// `None` if there is no copy of the body.
+    pub fn latest_wheel_states(&self, body: BodyHandle) -> Option<Vec<WheelState>> {
+        if !self.backend.is_gpu() {
+            return self.is_watched(body).then(|| self.wheel_states(body).ok())?;
+        }
+        let latest = self.latest().filter(|_| self.contains(body))?;
+        let (state, (first, caches)) = (latest.body(body)?, &latest.wheels);
+        let slots = self.registry.constraints.wheels.vehicles.get(&body.slot).into_iter().flat_map(|it| &it.wheels);
+        Some(
+            slots.map(|&slot| self.wheel_state(&state, slot, caches.get(slot.wrapping_sub(*first) as usize))).collect(),
+        )
+    }
+
+    /// The slots that span the wheels of these bodies, which are sorted.
+    pub(in crate::world) fn wheel_span(&self, bodies: &[BodyHandle]) -> Range<u32> {
+        let vehicles = self.registry.constraints.wheels.vehicles.iter();
+        let own = vehicles.filter(|&(slot, _)| bodies.binary_search_by_key(slot, |body| body.slot).is_ok());
+        let slots = own.flat_map(|(_, vehicle)| &vehicle.wheels).map(|&slot| slot..slot + 1);
+        slots.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or_default()
+    }
+
+    fn wheel_state(&self, body: &BodyState, slot: u32, cache: Option<&WheelContact>) -> WheelState {
         let model = &self.registry.model;
         let wheel = &model.constraints.wheels[slot as usize];
-        let contact = wheel.cache(motion.caches.wheels.get(slot as usize));
-        let (pose, velocity) = (&motion.poses[wheel.body as usize], &motion.velocities[wheel.body as usize]);
+        let contact = wheel.cache(cache);
         let length = contact.length.clamp(0.0, wheel.rest_length);
         // Steps skip a disabled body's wheels, so their cached contacts are stale.
-        let (is_disabled, is_asleep) = (velocity.is_disabled(), velocity.island().is_some());
+        let is_disabled = body.fault.is_some() || model.bodies[wheel.body as usize].disabled != 0;
         let reaches = contact.length <= wheel.rest_length || contact.force != Vec3::ZERO;
         let is_grounded = !is_disabled && contact.ground != NONE && reaches;
-        let ground_exists = is_grounded && model.colliders[contact.collider as usize].is_still(contact.revision);
+        let ground = model.colliders.get(contact.collider as usize);
+        let ground_exists = is_grounded && ground.is_some_and(|ground| ground.is_still(contact.revision));
         let (position, rotation) = wheel.placement(&contact);
         WheelState {
-            position: pose.position + pose.rotation.rotate(position),
-            rotation: pose.rotation * rotation,
-            spin: if is_asleep || is_disabled { 0.0 } else { contact.spin },
+            position: body.position + body.rotation.rotate(position),
+            rotation: body.rotation * rotation,
+            spin: if body.asleep || is_disabled { 0.0 } else { contact.spin },
             length,
             ground: ground_exists.then(|| self.registry.handle(contact.ground)),
             normal: if is_grounded { contact.normal } else { Vec3::ZERO },
