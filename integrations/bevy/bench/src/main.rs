@@ -1,0 +1,96 @@
+//! Times whole headless updates beside avian3d, at each plugin's defaults, and the part of ours that is not the step.
+//!
+//! The two apps take turns, so that both see the same machine. Each update takes one tick.
+
+use bevy::prelude::*;
+use bevy::time::TimeUpdateStrategy;
+use bevy_tumble3d::{PhysicsWorld, tumble3d::Shape, tumble3d::scenes::Scene};
+use std::time::{Duration, Instant};
+
+const SCENES: [&str; 3] = ["walls:91", "wall:100", "pile:5000"];
+const WARM_UP: u32 = 20;
+const TURNS: u32 = 15;
+const UPDATES_IN_A_TURN: u32 = 20;
+
+/// Both plugins have the same names, so one piece of code builds either app.
+macro_rules! app_on {
+    ($plugin:ident, $scene:expr, $sleeps:expr) => {{
+        use $plugin::prelude::*;
+        let mut app = bare_app();
+        app.add_plugins(PhysicsPlugins::default());
+        for body in &$scene.bodies {
+            let is_dynamic = body.kind == bevy_tumble3d::tumble3d::BodyKind::Dynamic;
+            for collider in &body.colliders {
+                let Shape::Cuboid { half_extents: half } = collider.shape else { panic!("the scenes have only boxes") };
+                let place = Transform::from_translation(body.position).with_rotation(body.rotation)
+                    * Transform::from_translation(collider.position).with_rotation(collider.rotation);
+                let kind = if is_dynamic { RigidBody::Dynamic } else { RigidBody::Static };
+                let shape = Collider::cuboid(2.0 * half.x, 2.0 * half.y, 2.0 * half.z);
+                app.world_mut().spawn((kind, shape, place)).insert_if(SleepingDisabled, || !$sleeps);
+            }
+        }
+        started(app)
+    }};
+}
+
+fn bare_app() -> App {
+    let mut app = App::new();
+    app.add_plugins((MinimalPlugins, TransformPlugin, AssetPlugin::default(), bevy::mesh::MeshPlugin))
+        .add_plugins(bevy::world_serialization::WorldSerializationPlugin)
+        .insert_resource(TimeUpdateStrategy::FixedTimesteps(1));
+    app
+}
+
+fn started(mut app: App) -> App {
+    app.finish();
+    app.cleanup();
+    (0..WARM_UP).for_each(|_| app.update());
+    app
+}
+
+/// The mean update of each app, and the mean step of each that has our plugin, in ms.
+fn race<const N: usize>(mut apps: [&mut App; N]) -> [[f64; 2]; N] {
+    let mut totals = [[Duration::ZERO; 2]; N];
+    for _ in 0..TURNS {
+        for (app, [update, step]) in apps.iter_mut().zip(&mut totals) {
+            for _ in 0..UPDATES_IN_A_TURN {
+                let start = Instant::now();
+                app.update();
+                *update += start.elapsed();
+                *step += app
+                    .world()
+                    .get_resource::<PhysicsWorld>()
+                    .and_then(|it| it.stats().step_time())
+                    .unwrap_or_default();
+            }
+        }
+    }
+    totals.map(|times| times.map(|time| time.as_secs_f64() * 1e3 / f64::from(TURNS * UPDATES_IN_A_TURN)))
+}
+
+fn main() {
+    let mut bare = started(bare_app());
+    println!("Mean ms in an update. Syncing is all of ours but the step and an empty app's update.");
+    println!("scene        awake  avian3d  tumble3d  ratio   step  empty app  syncing  share");
+    for name in SCENES {
+        let scene = Scene::named(name).expect("a built-in scene");
+        let (mut theirs, mut ours) = (app_on!(avian3d, scene, false), app_on!(bevy_tumble3d, scene, false));
+        let [[avian, _], [update, step], [empty, _]] = race([&mut theirs, &mut ours, &mut bare]);
+        let (awake, syncing) = (ours.world().resource::<PhysicsWorld>().stats().awake, update - step - empty);
+        let (ratio, share) = (avian / update, 100.0 * syncing / update);
+        println!(
+            "{name:<12}{awake:>6}{avian:>9.2}{update:>10.2}{ratio:>7.2}{step:>7.2}{empty:>11.3}{syncing:>9.3}{share:>6.1}%"
+        );
+    }
+
+    let scene = Scene::named(SCENES[0]).expect("a built-in scene");
+    let (mut theirs, mut ours) = (app_on!(avian3d, scene, true), app_on!(bevy_tumble3d, scene, true));
+    race([&mut theirs, &mut ours]);
+    let [[avian, _], [update, step], [empty, _]] = race([&mut theirs, &mut ours, &mut bare]);
+    let (awake, syncing) = (ours.world().resource::<PhysicsWorld>().stats().awake, update - step - empty);
+    println!(
+        "{:<12}{awake:>6}{avian:>9.2}{update:>10.2}{:>7.2}{step:>7.2}{empty:>11.3}{syncing:>9.3}",
+        "asleep",
+        avian / update
+    );
+}
