@@ -48,10 +48,8 @@ impl Looks<'_> {
 fn spawn_scenery(mut commands: Commands, mut looks: Looks, mut gizmos: ResMut<GizmoConfigStore>) {
     gizmos.config_mut::<PhysicsGizmos>().0.enabled = false;
     let stone = Color::srgb(0.6, 0.6, 0.62);
-    commands.spawn((
-        looks.block(vec3(300.0, 1.0, 300.0), Color::srgb(0.35, 0.5, 0.3)),
-        Transform::from_xyz(0.0, -0.5, 0.0),
-    ));
+    let grass = looks.of(Plane3d::new(Vec3::Y, Vec2::splat(2000.0)), Color::srgb(0.35, 0.5, 0.3));
+    commands.spawn((Collider::half_space(Vec3::Y), grass));
     for step in 0..6 {
         let height = 0.25 * (step + 1) as f32;
         commands.spawn((

@@ -23,7 +23,7 @@ impl PhysicsBackend {
     pub const AUTO_GPU_BODIES: usize = 10_000;
 }
 
-/// The GPU to use. The plugin inserts the renderer's, or opens one when it is needed. Insert your own to choose another.
+/// The GPU to use. It is the renderer's if there is one. Otherwise the plugin opens one when needed, unless you insert one.
 #[derive(Resource, Debug, Clone)]
 pub struct PhysicsDevice(pub Backend);
 
@@ -100,6 +100,7 @@ pub(crate) fn step(
     mut last_error: Local<Option<Error>>,
 ) {
     physics.update_watch();
+    physics.choose_tracking();
     let waits = match *readback {
         PoseReadback::Auto => !physics.has_renderer,
         readback => readback == PoseReadback::Wait,

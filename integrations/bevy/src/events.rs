@@ -1,6 +1,6 @@
 //! Collision events, as observers' triggers and as messages.
 
-use crate::{JointBreak, JointDisabled, PhysicsWorld, world::entity_in};
+use crate::{JointBreak, JointDisabled, PhysicsWorld, world::clone_as_default, world::entity_in};
 use bevy::ecs::{entity::EntityHashMap, entity_disabling::Disabled, system::SystemParam};
 use bevy::platform::collections::HashMap;
 use bevy::prelude::*;
@@ -14,7 +14,7 @@ pub struct CollisionEventsEnabled;
 /// The colliders that touch or overlap this collider, or any collider of this body. The plugin keeps it current.
 #[derive(Component, Reflect, Debug, Clone, Default)]
 #[reflect(Component, Default)]
-#[component(clone_behavior = Ignore)]
+#[component(clone_behavior = Custom(clone_as_default::<Self>))]
 pub struct CollidingEntities(#[reflect(ignore)] EntityHashMap<u32>);
 
 impl CollidingEntities {
@@ -137,7 +137,7 @@ impl Listeners<'_, '_> {
 }
 
 pub(crate) fn send(mut physics: ResMut<PhysicsWorld>, mut listeners: Listeners, mut breaks: MessageWriter<JointBreak>) {
-    let events = physics.take_events();
+    let events = std::mem::take(&mut physics.events);
     for event in events.contacts() {
         let contact = ContactData { point: event.point, normal: event.normal, impulse: event.impulse };
         listeners.report(event.colliders, event.began, Some(contact));

@@ -52,7 +52,7 @@ pub(crate) fn place(physics: ResMut<PhysicsWorld>, mut hierarchy: Hierarchy) {
 pub(crate) fn ease(
     physics: ResMut<PhysicsWorld>,
     mut hierarchy: Hierarchy,
-    (setting, time): (Res<Interpolation>, Res<Time<Fixed>>),
+    (setting, time, frame): (Res<Interpolation>, Res<Time<Fixed>>, Res<Time<Virtual>>),
     marked: Query<(), With<TransformInterpolation>>,
     left_out: Query<(), With<NoTransformInterpolation>>,
 ) {
@@ -60,11 +60,16 @@ pub(crate) fn ease(
     if !eases_all && marked.is_empty() {
         return;
     }
-    let (Links { bodies, moving, .. }, blend) = (&mut physics.into_inner().links, time.overstep_fraction());
+    let Links { bodies, moving, received, previous_step, shown_step, .. } = &mut physics.into_inner().links;
+    // Late states arrive unevenly, so they are shown by a clock of their own. It falls behind until it never has to stop.
+    let [from, to] = [*previous_step, received.0].map(|step| step as f64);
+    *shown_step = (*shown_step + frame.delta_secs_f64() / time.timestep().as_secs_f64()).max(from - 1.0).min(to);
+    let late_blend = ((*shown_step - from) / (to - from).max(1.0)) as f32;
     for &entity in moving.iter() {
         let Some(link) = bodies.get_mut(&entity) else { continue };
         if ((eases_all && !link.follows_transform) || marked.contains(entity)) && !left_out.contains(entity) {
             let Link { previous, pose, .. } = *link;
+            let blend = if link.is_late { late_blend } else { time.overstep_fraction() };
             let (position, rotation) =
                 (previous.translation.lerp(pose.translation, blend), previous.rotation.lerp(pose.rotation, blend));
             show(&mut hierarchy, entity, link, Isometry3d::new(position, rotation));
@@ -75,20 +80,27 @@ pub(crate) fn ease(
     }
 }
 
+/// A late state goes on being interpolated until the next one arrives.
 pub(crate) fn restore(physics: ResMut<PhysicsWorld>, mut hierarchy: Hierarchy) {
-    let Links { bodies, moving, .. } = &mut physics.into_inner().links;
-    for entity in moving.drain(..) {
-        let Some(link) = bodies.get_mut(&entity) else { continue };
-        link.is_moving = false;
+    let PhysicsWorld { links: Links { bodies, moving, received, .. }, steps, .. } = physics.into_inner();
+    moving.retain(|&entity| {
+        let Some(link) = bodies.get_mut(&entity) else { return false };
         if link.shown != link.local {
             write(&mut hierarchy, entity, link, link.local.to_isometry());
+            link.shown = link.local;
         }
-    }
+        link.is_late &= received.0 < *steps;
+        link.is_moving = link.is_late;
+        link.is_moving
+    });
 }
 
 fn show(hierarchy: &mut Hierarchy, entity: Entity, link: &mut Link, pose: Isometry3d) {
     let local = if link.depth > 0 { hierarchy.to_local(entity, pose) } else { pose };
-    write(hierarchy, entity, link, local);
+    // A parent with a scale of zero has no inverse.
+    if local.translation.is_finite() && local.rotation.is_finite() {
+        write(hierarchy, entity, link, local);
+    }
 }
 
 /// A translation or a rotation that the game has written is left for the next tick to send.

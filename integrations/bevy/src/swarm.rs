@@ -1,7 +1,7 @@
 //! Many bodies on one entity.
 
 use crate::sync::{BodyParts, ColliderParts, Pending};
-use crate::{PhysicsWorld, RigidBody, world::Errors};
+use crate::{PhysicsWorld, RigidBody, world::Errors, world::clone_as_default};
 use bevy::math::Affine3A;
 use bevy::platform::collections::HashSet;
 use bevy::prelude::*;
@@ -21,7 +21,7 @@ use tumble3d::BodyHandle;
 /// ```
 #[derive(Component, Reflect, Debug, Default)]
 #[reflect(Component, Default)]
-#[component(clone_behavior = Ignore)]
+#[component(clone_behavior = Custom(clone_as_default::<Self>))]
 pub struct Swarm {
     /// The members to add in the next tick.
     queued: Vec<SwarmBody>,
@@ -82,8 +82,7 @@ impl Swarm {
 }
 
 pub(crate) fn plugin(app: &mut App) {
-    // This also covers a swarm that is replaced by another.
-    app.add_observer(|it: On<Discard<Swarm>>, physics: ResMut<PhysicsWorld>| {
+    app.add_observer(|it: On<Remove<Swarm>>, physics: ResMut<PhysicsWorld>| {
         let PhysicsWorld { engine, links, .. } = physics.into_inner();
         links.swarms.remove(&it.entity).into_iter().flatten().for_each(|body| _ = engine.remove_body(body));
     });
@@ -96,11 +95,13 @@ pub(crate) fn send(
     let PhysicsWorld { engine, links, errors, .. } = physics.into_inner();
     for (entity, mut swarm, body, parts) in &mut swarms {
         let is_edited = links.edited.contains(&entity);
-        if !is_edited && swarm.queued.is_empty() && swarm.leaving.is_empty() {
+        if !is_edited && !swarm.is_changed() {
             continue;
         }
         let Swarm { queued, leaving, members, unchanged } = &mut *swarm;
-        let leaving = std::mem::take(leaving);
+        let (leaving, known) = (std::mem::take(leaving), links.swarms.entry(entity).or_default());
+        // The game has assigned a new swarm to the component.
+        known.iter().take_while(|_| members.is_empty()).for_each(|&body| _ = engine.remove_body(body));
         if let Some(first) = members.iter().take_while(|_| !leaving.is_empty()).position(|it| leaving.contains(it)) {
             *unchanged = first.min(*unchanged);
             members.extract_if(first.., |it| leaving.contains(it)).for_each(|body| _ = engine.remove_body(body));
@@ -111,13 +112,13 @@ pub(crate) fn send(
         let collider = own_errors.check(entity, parts.collider.ok_or("a Swarm needs a Collider"));
         let collider =
             collider.and_then(|it| own_errors.check(entity, parts.desc(entity, it, &parts, Affine3A::IDENTITY)));
-        let (spec, queued) = (body.spec(entity, RigidBody::Dynamic), std::mem::take(queued));
+        let spec = body.spec(entity, RigidBody::Dynamic);
         if collider.is_some() {
             let colliders = [(entity, collider)];
             for &member in members.iter().take_while(|_| is_edited) {
                 spec.update(engine, member, &colliders, &mut own_errors);
             }
-            for SwarmBody { position, rotation, linear_velocity, angular_velocity } in queued {
+            for SwarmBody { position, rotation, linear_velocity, angular_velocity } in std::mem::take(queued) {
                 let Some(member) = spec.add(engine, Isometry3d::new(position, rotation), &colliders, &mut own_errors)
                 else {
                     continue;
@@ -130,6 +131,6 @@ pub(crate) fn send(
             }
         }
         errors.0.extend(own_errors.0.into_iter().next());
-        links.swarms.entry(entity).or_default().clone_from(members);
+        known.clone_from(members);
     }
 }

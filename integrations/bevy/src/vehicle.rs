@@ -2,6 +2,7 @@
 
 use crate::{PhysicsWorld, Sleeping};
 use bevy::ecs::entity::{EntityIndexMap, EntityIndexSet};
+use bevy::ecs::entity_disabling::Disabled;
 use bevy::prelude::*;
 use serde::{Deserialize, Serialize};
 use tumble3d::{Controls, WheelDesc};
@@ -63,9 +64,9 @@ pub(crate) fn plugin(app: &mut App) {
 pub(crate) fn send_wheels(
     physics: ResMut<PhysicsWorld>,
     mut vehicles: ResMut<Vehicles>,
-    wheels: Query<(Entity, &Wheel, Option<&ChildOf>)>,
-    children: Query<&Children>,
-    bodies: Query<(), With<crate::RigidBody>>,
+    wheels: Query<(Entity, &Wheel, Option<&ChildOf>), Allow<Disabled>>,
+    children: Query<&Children, Allow<Disabled>>,
+    bodies: Query<(), (With<crate::RigidBody>, Allow<Disabled>)>,
 ) {
     let PhysicsWorld { engine, links, errors, .. } = physics.into_inner();
     let mut edited = EntityIndexSet::default();

@@ -1,6 +1,7 @@
 //! The resource that holds the engine.
 
 use crate::sync::Links;
+use bevy::ecs::entity::{ComponentCloneCtx, SourceComponent};
 use bevy::prelude::*;
 use std::fmt::Display;
 use tumble3d::{Backend, BodyHandle, character::Characters};
@@ -23,6 +24,8 @@ pub struct PhysicsWorld {
     /// Whether the GPU has been given up, until the back end or the device is set again.
     pub(crate) has_gpu_failed: bool,
     pub(crate) errors: Errors,
+    /// The events that have arrived in this tick.
+    pub(crate) events: tumble3d::Events,
     #[cfg(feature = "render")]
     pub(crate) frame: crate::render::Frame,
 }
@@ -38,6 +41,7 @@ impl Default for PhysicsWorld {
             has_renderer: false,
             has_gpu_failed: false,
             errors: default(),
+            events: default(),
             #[cfg(feature = "render")]
             frame: default(),
         }
@@ -76,4 +80,9 @@ impl Errors {
 /// The entity in an event's or a hit's user data. A body that was added straight to the engine has none.
 pub(crate) fn entity_in(user_data: u64) -> Entity {
     Entity::try_from_bits(user_data).unwrap_or(Entity::PLACEHOLDER)
+}
+
+/// For a component whose contents belong to one entity's bodies.
+pub(crate) fn clone_as_default<T: Component + Default>(_: &SourceComponent, target: &mut ComponentCloneCtx) {
+    target.write_target_component(T::default());
 }

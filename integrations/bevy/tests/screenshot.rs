@@ -63,7 +63,7 @@ fn main() -> AppExit {
         .insert_resource(TimeUpdateStrategy::ManualDuration(Duration::from_secs_f32(1.3 * STEP)))
         .init_resource::<Progress>()
         .add_systems(Startup, set_up)
-        .add_systems(Update, play)
+        .add_systems(Update, (play, check_pace.run_if(|it: Res<Progress>| it.round == ROUNDS.len())))
         .run()
 }
 
@@ -100,12 +100,8 @@ fn play(
     (mut time, fixed): (ResMut<Time<Physics>>, Res<Time<Fixed>>),
     (mut swarm, visual, mut window): (Single<&mut Swarm>, Single<&SwarmVisual>, Single<&mut Window>),
     (camera, mut materials): (Single<Entity, With<Camera3d>>, ResMut<Assets<StandardMaterial>>),
-    mut exit: MessageWriter<AppExit>,
 ) {
-    let Some(round) = ROUNDS.get(progress.round) else {
-        exit.write(AppExit::Success);
-        return;
-    };
+    let Some(round) = ROUNDS.get(progress.round) else { return };
     if progress.frame == 0 {
         swarm.clear();
         swarm.spawn((0..round.members).map(|index| member(index, round.members)));
@@ -140,6 +136,28 @@ fn play(
         assert!(compare(&picture, &physics, behind + VELOCITY * error).1 > 0, "a wrong step would pass");
     }
     *progress = Progress { round: progress.round + 1, waits: physics.stats().waits, ..default() };
+}
+
+/// An ordinary entity's poses arrive a frame late, one or two steps at a time. It must move evenly all the same.
+fn check_pace(
+    mut commands: Commands,
+    (physics, mut time): (Res<PhysicsWorld>, ResMut<Time<Physics>>),
+    (camera, body): (Option<Single<Entity, With<Camera3d>>>, Option<Single<&Transform, With<RigidBody>>>),
+    mut shown: Local<Vec<f32>>,
+    mut exit: MessageWriter<AppExit>,
+) {
+    if let Some(camera) = camera {
+        commands.entity(*camera).despawn();
+        commands.spawn((RigidBody::Dynamic, LinearVelocity(Vec3::X / STEP)));
+        time.unpause();
+    }
+    // This stands for a GPU that keeps up with the frames.
+    physics.backend().device().unwrap().0.poll(tumble3d::wgpu::PollType::wait_indefinitely()).unwrap();
+    shown.extend(body.map(|it| it.translation.x));
+    if shown.len() == 40 {
+        assert!(shown[20..].windows(2).all(|it| (it[1] - it[0] - 1.3).abs() < 0.01), "{shown:?}");
+        exit.write(AppExit::Success);
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -68,29 +68,28 @@ fn race<const N: usize>(mut apps: [&mut App; N]) -> [[f64; 2]; N] {
     totals.map(|times| times.map(|time| time.as_secs_f64() * 1e3 / f64::from(TURNS * UPDATES_IN_A_TURN)))
 }
 
+fn report(name: &str, theirs: &mut App, ours: &mut App) {
+    let [[avian, _], [update, step], [empty, _]] = race([theirs, ours, &mut started(bare_app())]);
+    let (awake, syncing) = (ours.world().resource::<PhysicsWorld>().stats().awake, update - step - empty);
+    let (ratio, share) = (avian / update, 100.0 * syncing / update);
+    println!(
+        "{name:<12}{awake:>6}{avian:>9.2}{update:>10.2}{ratio:>7.2}{step:>7.2}{empty:>11.3}{syncing:>9.3}{share:>6.1}%"
+    );
+}
+
 fn main() {
-    let mut bare = started(bare_app());
     println!("Mean ms in an update. Syncing is all of ours but the step and an empty app's update.");
     println!("scene        awake  avian3d  tumble3d  ratio   step  empty app  syncing  share");
-    for name in SCENES {
-        let scene = Scene::named(name).expect("a built-in scene");
-        let (mut theirs, mut ours) = (app_on!(avian3d, scene, false), app_on!(bevy_tumble3d, scene, false));
-        let [[avian, _], [update, step], [empty, _]] = race([&mut theirs, &mut ours, &mut bare]);
-        let (awake, syncing) = (ours.world().resource::<PhysicsWorld>().stats().awake, update - step - empty);
-        let (ratio, share) = (avian / update, 100.0 * syncing / update);
-        println!(
-            "{name:<12}{awake:>6}{avian:>9.2}{update:>10.2}{ratio:>7.2}{step:>7.2}{empty:>11.3}{syncing:>9.3}{share:>6.1}%"
-        );
+    let scenes = SCENES.map(|name| (name, Scene::named(name).expect("a built-in scene")));
+    for (name, scene) in &scenes {
+        report(name, &mut app_on!(avian3d, scene, false), &mut app_on!(bevy_tumble3d, scene, false));
     }
 
-    let scene = Scene::named(SCENES[0]).expect("a built-in scene");
-    let (mut theirs, mut ours) = (app_on!(avian3d, scene, true), app_on!(bevy_tumble3d, scene, true));
+    let (mut theirs, mut ours) = (app_on!(avian3d, scenes[0].1, true), app_on!(bevy_tumble3d, scenes[0].1, true));
     race([&mut theirs, &mut ours]);
-    let [[avian, _], [update, step], [empty, _]] = race([&mut theirs, &mut ours, &mut bare]);
-    let (awake, syncing) = (ours.world().resource::<PhysicsWorld>().stats().awake, update - step - empty);
-    println!(
-        "{:<12}{awake:>6}{avian:>9.2}{update:>10.2}{:>7.2}{step:>7.2}{empty:>11.3}{syncing:>9.3}",
-        "asleep",
-        avian / update
-    );
+    report("asleep", &mut theirs, &mut ours);
+    let aside = Transform::from_xyz(5000.0, 0.0, 0.0);
+    theirs.world_mut().spawn((avian3d::prelude::RigidBody::Dynamic, avian3d::prelude::Collider::sphere(0.5), aside));
+    ours.world_mut().spawn((bevy_tumble3d::RigidBody::Dynamic, bevy_tumble3d::Collider::sphere(0.5), aside));
+    report("but one", &mut theirs, &mut ours);
 }

@@ -167,9 +167,8 @@ impl BodySpec {
             errors.check(self.entity, set_kind(engine));
         }
         set_colliders(engine, body, colliders, errors);
-        let is_bare = engine.colliders(body).is_ok_and(<[_]>::is_empty);
         for outcome in [
-            engine.set_mass(body, if is_bare { Self::bare_mass(desc.mass) } else { desc.mass }),
+            self.set_mass(engine, body),
             set_kind(engine),
             self.set_center(engine, body),
             engine.set_gravity_scale(body, desc.gravity_scale),
@@ -180,6 +179,25 @@ impl BodySpec {
         ] {
             errors.check(self.entity, outcome);
         }
+    }
+
+    /// The same, if only the colliders have changed.
+    pub fn update_colliders(
+        &self,
+        engine: &mut tumble3d::World,
+        body: BodyHandle,
+        colliders: &[ColliderChange],
+        errors: &mut Errors,
+    ) {
+        set_colliders(engine, body, colliders, errors);
+        if self.desc.kind == BodyKind::Dynamic {
+            errors.check(self.entity, self.set_mass(engine, body).and_then(|()| self.set_center(engine, body)));
+        }
+    }
+
+    fn set_mass(&self, engine: &mut tumble3d::World, body: BodyHandle) -> Result<()> {
+        let is_bare = engine.colliders(body)?.is_empty();
+        engine.set_mass(body, if is_bare { Self::bare_mass(self.desc.mass) } else { self.desc.mass })
     }
 
     fn set_center(&self, engine: &mut tumble3d::World, body: BodyHandle) -> Result<()> {

@@ -54,6 +54,7 @@ pub struct Components<'w, 's> {
     bodies: Query<'w, 's, BodyParts>,
     colliders: Query<'w, 's, ColliderParts, Without<Swarm>>,
     pending: Query<'w, 's, (), (With<Pending>, Allow<Disabled>)>,
+    sleeping: Query<'w, 's, (), (With<Sleeping>, Allow<Disabled>)>,
     hierarchy: Hierarchy<'w, 's>,
 }
 
@@ -94,6 +95,7 @@ impl Components<'_, '_> {
 pub fn send_edits(mut commands: Commands, physics: ResMut<PhysicsWorld>, components: Components) {
     let (physics, mut edited, mut next) = (physics.into_inner(), default(), 0);
     std::mem::swap(&mut edited, &mut physics.links.edited);
+    edited.extend(physics.links.waiting.drain(..));
     let mut changes = EntityIndexMap::<Vec<ColliderChange>>::default();
     while let Some(&entity) = edited.get_index(next) {
         next += 1;
@@ -101,13 +103,17 @@ pub fn send_edits(mut commands: Commands, physics: ResMut<PhysicsWorld>, compone
         let role = components.role(entity);
         if physics.links.bodies.get(&entity).is_some_and(|link| !can_become(&link.role, role.as_ref())) {
             physics.remove(entity);
-            _ = commands.get_entity(entity).map(|mut entity| _ = entity.try_remove::<Sleeping>());
+        }
+        // The marker may also have come with a clone, or with a saved scene.
+        let may_sleep = physics.links.bodies.contains_key(&entity) && role == Some(Role::Body(RigidBody::Dynamic));
+        if !may_sleep && components.sleeping.contains(entity) {
+            commands.entity(entity).try_remove::<Sleeping>();
         }
         if role.is_some() {
             changes.entry(entity).or_default();
         }
         let owner = components.owner(entity);
-        // A body that was refused, or that waited for this collider, needs its other colliders too.
+        // A body that was refused needs its other colliders too.
         edited.extend(owner.filter(|owner| !physics.links.bodies.contains_key(owner)));
         let owner = owner.filter(|_| components.collider(entity).is_some());
         if let Some(old) = physics.links.colliders.remove(&entity).filter(|old| Some(old.body) != owner) {
@@ -123,11 +129,7 @@ pub fn send_edits(mut commands: Commands, physics: ResMut<PhysicsWorld>, compone
     }
     for (entity, colliders) in changes {
         if let Some(role) = components.role(entity) {
-            if role == Role::Body(RigidBody::Static) && physics.links.bodies.get(&entity).is_some_and(|it| it.is_asleep)
-            {
-                commands.entity(entity).try_remove::<Sleeping>();
-            }
-            physics.send_body(entity, role, colliders, &components);
+            physics.send_body(entity, (role, edited.contains(&entity)), colliders, &components);
         }
     }
     // The wheels and the swarms read it too.
@@ -159,13 +161,19 @@ impl PhysicsWorld {
         self.links.has_new_bodies = true;
     }
 
-    /// `colliders` lists the entities that have joined the body, changed or left it.
-    fn send_body(&mut self, entity: Entity, role: Role, mut colliders: Vec<ColliderChange>, components: &Components) {
+    /// `colliders` lists the entities that have joined the body, changed or left it. `is_edited` is about its own components.
+    fn send_body(
+        &mut self,
+        entity: Entity,
+        (role, is_edited): (Role, bool),
+        mut colliders: Vec<ColliderChange>,
+        components: &Components,
+    ) {
         let Self { engine, characters, links, errors, steps, .. } = self;
         let old = links.bodies.get(&entity).map(|link| link.handle);
         let is_static = role == Role::Body(RigidBody::Static);
         if old.is_none() && !is_static && components.is_pending(entity) {
-            return;
+            return links.waiting.push(entity);
         }
         let (Ok(parts), Ok(shared)) = (components.bodies.get(entity), components.colliders.get(entity)) else { return };
         let Placement { pose, stretch, local, depth } =
@@ -181,6 +189,10 @@ impl PhysicsWorld {
         }
 
         let handle = match (&role, old) {
+            (&Role::Body(kind), Some(handle)) if !is_edited => {
+                parts.spec(entity, kind).update_colliders(engine, handle, &colliders, errors);
+                old
+            }
             (&Role::Body(kind), Some(handle)) => {
                 parts.spec(entity, kind).update(engine, handle, &colliders, errors);
                 old
@@ -198,6 +210,8 @@ impl PhysicsWorld {
         if let (Role::Character(_), Ok([capsule, ..])) = (&role, engine.colliders(handle)) {
             let capsule = shared.with_surface(entity, &shared, capsule.clone());
             errors.check(entity, engine.colliders_of(handle).and_then(|all| engine.set_collider(all[0], capsule)));
+            // The capsule has the entity's user data, as any earlier `Collider` of the entity had.
+            colliders.retain(|&(part, _)| part != entity);
             set_colliders(engine, handle, &colliders, errors);
         }
 
@@ -218,6 +232,7 @@ impl PhysicsWorld {
             follows_transform: false,
             is_asleep: false,
             is_moving: false,
+            is_late: false,
         });
         let is_new_kind = matches!((&link.role, &role), (Role::Body(old), Role::Body(new)) if old != new);
         if is_new_kind && is_static {
@@ -229,7 +244,7 @@ impl PhysicsWorld {
             (link.velocity, link.edited_step) = (default(), *steps + 1);
         }
         link.follows_transform &= !is_new_kind;
-        link.is_asleep &= !is_static;
+        link.is_asleep &= !is_new_kind;
         (link.role, link.stretch, link.depth) = (role, stretch, depth);
     }
 }

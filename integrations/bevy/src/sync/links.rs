@@ -21,6 +21,8 @@ pub struct Links {
     pub ancestors: EntityHashSet,
     /// The entities whose components must be read again, with their descendants'.
     pub edited: EntityIndexSet,
+    /// The bodies that wait for a collider.
+    pub waiting: Vec<Entity>,
     /// Whether a body has come or gone since the joints were last looked at.
     pub has_new_bodies: bool,
 
@@ -33,10 +35,17 @@ pub struct Links {
     pub received: (u64, bool),
     /// The first step that has every edit of motion so far.
     pub edited_step: u64,
+    /// The kinematic bodies that have got a target in this tick.
+    pub aimed: Vec<Entity>,
     /// Whether this tick must wait for its step: see `PoseReadback::Latest`.
     pub needs_wait: bool,
-    /// The entities whose pose has changed in this tick.
+    /// The entities whose `Transform` is on its way from `Link::previous` to `Link::pose`.
     pub moving: Vec<Entity>,
+    /// The step of the states before the last, and the time that is shown, in steps. They pace the states that arrive late.
+    pub previous_step: u64,
+    pub shown_step: f64,
+    /// Whether the engine lists the bodies that the step moves.
+    pub tracks_moves: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -66,8 +75,9 @@ pub struct Link {
     /// Whether it is kinematic, and is driven by its `Transform`.
     pub follows_transform: bool,
     pub is_asleep: bool,
-    /// Whether it is in `Links::moving`.
+    /// Whether it is in `Links::moving`, and whether that is for a state that arrived after its tick.
     pub is_moving: bool,
+    pub is_late: bool,
 }
 
 pub struct Attachment {
@@ -104,7 +114,7 @@ impl Links {
         self.edited.insert(entity);
     }
 
-    /// Starts reading a body back into an entity, or stops. Its next state is written even if it has not changed.
+    /// Starts reading a body back into an entity, or stops.
     pub fn watch(&mut self, body: BodyHandle, entity: Option<Entity>) {
         let slot = body.slot() as usize;
         let has_changed = if entity.is_some() { self.watched.insert(body) } else { self.watched.remove(&body) };
@@ -118,8 +128,17 @@ impl Links {
     /// Follows the engine to the step from which it resumes. Returns whether that is before the states that were read.
     pub fn restart_from(&mut self, step: u64) -> bool {
         self.bodies.values_mut().for_each(|link| link.edited_step = link.edited_step.min(step + 1));
-        self.edited_step = step + 1;
+        (self.edited_step, self.previous_step) = (step + 1, step);
         std::mem::replace(&mut self.received, (step, false)).0 > step
+    }
+
+    /// Takes the bodies whose last state was late out of `moving`.
+    pub fn forget_late_states(&mut self) {
+        self.moving.retain(|entity| {
+            let Some(link) = self.bodies.get_mut(entity) else { return false };
+            link.is_moving &= !std::mem::take(&mut link.is_late);
+            link.is_moving
+        });
     }
 
     /// Gives each moving body the state that its components hold.

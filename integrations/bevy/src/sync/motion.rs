@@ -69,7 +69,7 @@ impl PhysicsWorld {
         let is_driven = link.role == Role::Body(RigidBody::Kinematic)
             && (link.follows_transform || link.velocity == [Vec3::ZERO; 2]);
         let speed = pose.translation.distance(link.pose.translation) / engine.settings().time_step;
-        let glides = is_driven && speed <= MAX_GLIDE_SPEED && !is_paused;
+        let glides = is_driven && speed <= MAX_GLIDE_SPEED && !is_paused && engine.is_enabled(link.handle) == Ok(true);
         let (body, position) = (link.handle, Vec3::from(pose.translation));
         let outcome = match (has_moved, has_turned) {
             (false, false) => Ok(()),
@@ -93,8 +93,9 @@ impl PhysicsWorld {
             link.follows_transform = is_driven;
             if glides {
                 link.glide_to(entity, pose, &mut links.moving);
+                links.aimed.push(entity);
             } else {
-                link.pose = pose;
+                (link.pose, link.previous) = (pose, pose);
             }
             if !is_driven && matches!(link.role, Role::Body(RigidBody::Dynamic | RigidBody::Kinematic)) {
                 links.note_motion_edit(entity, *steps + 1);
@@ -141,6 +142,14 @@ pub fn send_velocities(
         (link.velocity, link.follows_transform) = ([linear.0, angular.0], false);
         links.note_motion_edit(entity, *steps + 1);
     }
+    // A new velocity or kind cancels a kinematic target, and so does disabling.
+    for entity in std::mem::take(&mut links.aimed) {
+        let Some(link) = links.bodies.get(&entity) else { continue };
+        if !link.follows_transform || engine.is_enabled(link.handle) == Ok(false) {
+            errors.check(entity, engine.set_pose(link.handle, link.pose.translation, link.pose.rotation));
+            links.note_motion_edit(entity, *steps + 1);
+        }
+    }
 }
 
 impl Links {
@@ -150,7 +159,7 @@ impl Links {
         let last = std::mem::replace(&mut link.edited_step, step);
         self.needs_wait |= last > 0 && last < step && step - last <= REWRITE_STEPS;
         self.edited_step = step;
-        let body = link.handle;
-        self.watch(body, Some(entity));
+        // Its next state must be written, even if that equals the last.
+        self.slots.get_mut(link.handle.slot() as usize).into_iter().flatten().for_each(|(_, last)| *last = None);
     }
 }

@@ -49,6 +49,17 @@ on_both! {
         assert_eq!(game.top_at(1.0, 0.0).unwrap().0, cube);
     }
 
+    fn a_body_outlasts_a_parent_that_is_scaled_to_nothing(game) {
+        let parent = game.spawn(Transform::default());
+        let cube = game.spawn((cube(1.0, 0.0, 0.0), ChildOf(parent)));
+        for scale in [1.0, 0.0, 1.0] {
+            game.edit::<Transform>(parent).scale = Vec3::splat(scale);
+            game.run(4);
+        }
+        assert_near!(game.position(cube), game.state(cube).position, 1e-5);
+        assert!(game.velocity(cube).y < -1.0 && game.top_at(1.0, 0.0).is_some());
+    }
+
     fn a_bad_part_leaves_the_others(game) {
         game.weightless();
         let body = game.spawn((RigidBody::Dynamic, children![unit_box(), Wheel(WheelDesc::new(Vec3::ZERO, 0.3))]));
@@ -69,9 +80,10 @@ on_both! {
         refuse(game, "radius", CharacterController { radius: 0.0, ..default() });
         refuse(game, "velocity", (CharacterController::default(), CharacterInput { walk: Vec3::NAN, ..default() }));
         refuse(game, "rag", (SpringBone { drag_force: 2.0, ..default() }, children![at(1.0, 0.0, 0.0)]));
-        refuse(game, "needs a Collider", Swarm::new([Vec3::ZERO]));
+        let bare = refuse(game, "needs a Collider", Swarm::new([Vec3::Z * 9.0]));
+        game.entity(bare).insert(unit_box());
         let swarm = refuse(game, "position", (Swarm::new([Vec3::NAN, Vec3::X * 9.0, Vec3::NAN]), unit_box()));
-        assert_eq!(game.get::<Swarm>(swarm).members().len(), 1);
+        assert_eq!([bare, swarm].map(|it| game.get::<Swarm>(it).members().len()), [1; 2]);
         assert_eq!(game.ask(|query| query.cast_ray(Vec3::NAN, Dir3::X, 1.0, true, &default())), None);
         assert!(!errors_with("SpatialQuery").is_empty());
         game.insert_resource(SubstepCount(0)).insert_resource(Gravity(Vec3::X));

@@ -114,6 +114,40 @@ on_both! {
         assert_near!(game.position(driven).x, 35.0 * STEP - 1.0, 1e-4);
     }
 
+    fn a_kinematic_move_survives_other_edits_in_its_tick(game) {
+        game.weightless();
+        let bodies = [0.0, 5.0, 10.0, 15.0].map(|z| game.spawn((RigidBody::Kinematic, unit_box(), at(0.0, 0.0, z))));
+        game.entity(bodies[0]).insert(RigidBodyDisabled);
+        game.run(2);
+        game.entity(bodies[0]).remove::<RigidBodyDisabled>();
+        game.entity(bodies[1]).insert(RigidBodyDisabled);
+        game.entity(bodies[2]).insert(RigidBody::Dynamic);
+        game.entity(bodies[3]).insert(LinearVelocity(Vec3::Y));
+        bodies.iter().for_each(|&body| game.edit::<Transform>(body).translation.x = 0.5);
+        game.run(2);
+        assert_eq!(bodies.map(|body| [game.position(body).x, game.state(body).position.x]), [[0.5; 2]; 4]);
+        assert_near!(game.position(bodies[3]).y, 2.0 * STEP, 1e-5);
+    }
+
+    fn a_few_awake_bodies_among_many_sleepers_stay_current(game) {
+        game.ground();
+        let sleepers: Vec<_> = (0..20).map(|i| game.spawn(cube(2.0 * i as f32, 0.5, 0.0))).collect();
+        game.run(60);
+        let platform = game.spawn((RigidBody::Kinematic, unit_box(), at(0.0, 9.0, 9.0)));
+        game.push(sleepers[3], |forces| forces.apply_linear_impulse(Vec3::Y * 1000.0));
+        game.run(4);
+        game.edit::<Transform>(platform).translation.x = 0.1;
+        for _ in 0..70 {
+            game.run(1);
+            for body in [sleepers[3], platform] {
+                let state = game.state(body);
+                assert_near!(game.position(body), state.position, 1e-6);
+                assert_eq!((game.velocity(body), game.has::<Sleeping>(body)), (state.linear_velocity, state.asleep));
+            }
+        }
+        assert!(game.has::<Sleeping>(sleepers[3]));
+    }
+
     fn a_disabled_body_stops_and_goes_on_as_it_was(game) {
         game.weightless();
         let cubes = [0.0, 5.0].map(|z| game.spawn((cube(0.0, 0.0, z), LinearVelocity(Vec3::X * 6.4))));
@@ -146,12 +180,14 @@ on_both! {
     }
 
     fn a_clone_is_a_body_of_its_own(game) {
-        let first = game.spawn(cube(0.0, 0.0, 0.0));
-        game.run(1);
+        game.ground();
+        let first = game.spawn((cube(0.0, 0.5, 0.0), CollidingEntities::default()));
+        game.run(60);
         let second = game.entity(first).clone_and_spawn();
-        game.edit::<Transform>(second).translation.x = 5.0;
+        game.edit::<Transform>(second).translation = vec3(5.0, 3.0, 0.0);
         game.run(8);
         assert_ne!(game.physics().body_of(first), game.physics().body_of(second));
-        assert_near!(game.position(second) - game.position(first), Vec3::X * 5.0, 1e-5);
+        assert_eq!([first, second].map(|it| (game.has::<Sleeping>(it), game.get::<CollidingEntities>(it).len())), [(true, 1), (false, 0)]);
+        assert_near!(game.velocity(second).y, -G / 8.0, 1e-3);
     }
 }

@@ -69,6 +69,16 @@ on_both! {
         assert_near!(game.top_at(-20.0, 0.0).unwrap().1, 1.0, 0.02);
     }
 
+    fn a_body_that_becomes_a_character_gets_a_capsule(game) {
+        game.ground();
+        let hero = game.spawn(cube(0.0, 0.5, 0.0));
+        game.run(2);
+        game.entity(hero).remove::<RigidBody>().insert(CharacterController::default());
+        game.run(32);
+        assert_eq!(game.top_at(0.0, 0.0).unwrap().0, hero);
+        assert_near!(game.top_at(0.0, 0.0).unwrap().1, 1.81, 0.01);
+    }
+
     fn a_character_enters_sensors_and_carries_its_own(game) {
         game.ground();
         let hero = game.spawn((CharacterController::default(), CollidingEntities::default()));

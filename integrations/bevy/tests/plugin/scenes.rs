@@ -20,10 +20,13 @@ on_both! {
         let bodies = [(TrimeshFromMesh, 0.0), (ConvexHullFromMesh, 5.0), (ConvexDecompositionFromMesh, 10.0)].map(|(constructor, x)| {
             game.spawn((RigidBody::Dynamic, at(x, 0.0, 0.0), children![(Mesh3d(mesh.clone()), constructor)]))
         });
+        let carrier = game.spawn(cube(0.0, 0.0, 20.0));
+        game.entity(bodies[0]).insert(ChildOf(carrier));
         game.run(2);
         assert_eq!(game.physics().handles().count(), 0);
         game.world_mut().resource_mut::<Assets<Mesh>>().insert(&mesh, Cuboid::new(1.0, 2.0, 3.0).into()).unwrap();
         game.run(1);
+        assert!(game.physics().body_of(carrier).is_some());
         bodies.into_iter().for_each(|body| assert_near!(game.mass(body).mass, 6000.0, 1.0));
     }
 

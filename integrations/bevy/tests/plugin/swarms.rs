@@ -37,6 +37,9 @@ on_both! {
         game.entity(swarm).insert(Swarm::new(grid(2, 0.0)));
         game.run(1);
         assert_eq!(game.physics().handles().count(), 4);
+        *game.edit(swarm) = Swarm::new(grid(1, 0.0));
+        game.run(1);
+        assert_eq!(game.physics().handles().count(), 1);
         game.edit::<Swarm>(swarm).clear();
         game.run(1);
         assert_eq!(game.physics().handles().count(), 0);
