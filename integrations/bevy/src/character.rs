@@ -99,13 +99,16 @@ pub(crate) fn walk(
     _ = characters.update_latest(engine).inspect_err(|error| error!("the characters cannot move: {error}"));
 }
 
-pub(crate) fn receive(physics: ResMut<PhysicsWorld>, mut statuses: Query<(Entity, &mut CharacterStatus)>) {
+pub(crate) fn receive(
+    physics: ResMut<PhysicsWorld>,
+    mut statuses: Query<(Entity, &mut CharacterStatus, &mut Transform)>,
+) {
     let PhysicsWorld { characters, links, .. } = physics.into_inner();
-    for (entity, mut status) in &mut statuses {
+    for (entity, mut status, mut transform) in &mut statuses {
         let Some(link) = links.bodies.get_mut(&entity) else { continue };
         let Ok(state) = characters.state(link.handle) else { continue };
         if state.position != link.pose.translation.into() {
-            link.glide_to(entity, Isometry3d::from_translation(state.position), &mut links.moving);
+            link.arrive(entity, Isometry3d::from_translation(state.position), &mut transform, Some(&mut links.moving));
         }
         let ground = state.ground.map(|ground| entity_in(ground.collider.collider_data));
         status.set_if_neq(CharacterStatus { velocity: state.velocity, ground, height: state.height });

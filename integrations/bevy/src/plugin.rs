@@ -3,6 +3,8 @@
 use crate::prelude::*;
 use crate::{backend, character, events, forces, interpolation, joint, settings, spring_bones, swarm, sync, vehicle};
 use bevy::app::AnimationSystems;
+use bevy::ecs::schedule::{ScheduleLabel, SingleThreadedExecutor};
+use bevy::ecs::system::ScheduleSystem;
 use bevy::prelude::*;
 
 /// Adds physics to an app. It needs only `MinimalPlugins`, and shares the renderer's device if there is one.
@@ -38,16 +40,13 @@ impl Plugin for PhysicsPlugins {
 
         let structure = (sync::note_edits, sync::send_moves, sync::send_edits, vehicle::send_wheels, swarm::send);
         let inputs = (joint::send, sync::send_velocities, forces::send, vehicle::send_input, settings::send);
-        let poses = (sync::receive, character::receive, interpolation::place, vehicle::receive);
-        let prepare = (structure.chain(), inputs.chain(), backend::choose).chain();
-        let step = (character::walk, backend::step).chain();
-        let writeback = (poses.chain(), events::send, sync::log_errors).chain();
+        let poses = (sync::receive, character::receive, interpolation::place_nested, vehicle::receive);
+        add_stage(app, Prepare, (structure.chain(), inputs.chain(), backend::choose).chain());
+        add_stage(app, StepSimulation, (character::walk, backend::step).chain());
+        add_stage(app, Writeback, (poses.chain(), events::send, sync::log_errors).chain());
         let bones = spring_bones::swing.after(AnimationSystems).before(TransformSystems::Propagate);
         app.configure_sets(FixedPostUpdate, (Prepare, StepSimulation, Writeback).chain())
             .add_systems(FixedFirst, interpolation::restore)
-            .add_systems(FixedPostUpdate, prepare.in_set(Prepare))
-            .add_systems(FixedPostUpdate, step.in_set(StepSimulation))
-            .add_systems(FixedPostUpdate, writeback.in_set(Writeback))
             .add_systems(RunFixedMainLoop, interpolation::ease.in_set(RunFixedMainLoopSystems::AfterFixedMainLoop))
             .add_systems(PostUpdate, bones);
         #[cfg(feature = "mesh")]
@@ -62,4 +61,15 @@ impl Plugin for PhysicsPlugins {
             error!("PhysicsPlugins was added before DefaultPlugins, so it cannot share the device or draw swarms");
         }
     }
+}
+
+#[derive(ScheduleLabel, Debug, Clone, PartialEq, Eq, Hash)]
+struct Stage(PhysicsSystems);
+
+/// A stage's systems run one after another, so handing each to a thread would only cost time.
+fn add_stage<M>(app: &mut App, set: PhysicsSystems, systems: impl IntoScheduleConfigs<ScheduleSystem, M>) {
+    let mut schedule = Schedule::new(Stage(set));
+    schedule.set_executor(SingleThreadedExecutor::new()).add_systems(systems);
+    app.add_schedule(schedule)
+        .add_systems(FixedPostUpdate, (move |world: &mut World| world.run_schedule(Stage(set))).in_set(set));
 }

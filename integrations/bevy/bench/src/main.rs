@@ -4,7 +4,7 @@
 
 use bevy::prelude::*;
 use bevy::time::TimeUpdateStrategy;
-use bevy_tumble3d::{PhysicsWorld, tumble3d::Shape, tumble3d::scenes::Scene};
+use bevy_tumble3d::{PhysicsWorld, tumble3d::Shape, tumble3d::Stats, tumble3d::scenes::Scene};
 use std::time::{Duration, Instant};
 
 const SCENES: [&str; 3] = ["walls:91", "wall:100", "pile:5000"];
@@ -26,7 +26,10 @@ macro_rules! app_on {
                     * Transform::from_translation(collider.position).with_rotation(collider.rotation);
                 let kind = if is_dynamic { RigidBody::Dynamic } else { RigidBody::Static };
                 let shape = Collider::cuboid(2.0 * half.x, 2.0 * half.y, 2.0 * half.z);
-                app.world_mut().spawn((kind, shape, place)).insert_if(SleepingDisabled, || !$sleeps);
+                let mut entity = app.world_mut().spawn((kind, shape, place));
+                if !$sleeps {
+                    entity.insert(SleepingDisabled);
+                }
             }
         }
         started(app)
@@ -39,6 +42,16 @@ fn bare_app() -> App {
         .add_plugins(bevy::world_serialization::WorldSerializationPlugin)
         .insert_resource(TimeUpdateStrategy::FixedTimesteps(1));
     app
+}
+
+/// What any plugin's app spends on its schedules, and on propagating this many changed `Transform`s.
+fn without_physics(entities: usize, moving: usize) -> App {
+    let mut app = bare_app();
+    app.world_mut().spawn_batch((0..entities).map(|_| Transform::default()));
+    app.add_systems(FixedUpdate, move |mut all: Query<&mut Transform>| {
+        all.iter_mut().take(moving).for_each(|mut transform| transform.set_changed());
+    });
+    started(app)
 }
 
 fn started(mut app: App) -> App {
@@ -69,21 +82,27 @@ fn race<const N: usize>(mut apps: [&mut App; N]) -> [[f64; 2]; N] {
 }
 
 fn report(name: &str, theirs: &mut App, ours: &mut App) {
-    let [[avian, _], [update, step], [empty, _]] = race([theirs, ours, &mut started(bare_app())]);
-    let (awake, syncing) = (ours.world().resource::<PhysicsWorld>().stats().awake, update - step - empty);
+    ours.update();
+    let Stats { bodies, awake, .. } = ours.world().resource::<PhysicsWorld>().stats();
+    let [[avian, _], [update, step], [bevy, _]] = race([theirs, ours, &mut without_physics(bodies, awake)]);
+    let syncing = update - step - bevy;
     let (ratio, share) = (avian / update, 100.0 * syncing / update);
     println!(
-        "{name:<12}{awake:>6}{avian:>9.2}{update:>10.2}{ratio:>7.2}{step:>7.2}{empty:>11.3}{syncing:>9.3}{share:>6.1}%"
+        "{name:<12}{awake:>6}{avian:>9.2}{update:>10.2}{ratio:>7.2}{step:>7.2}{bevy:>12.3}{syncing:>9.3}{share:>6.1}%"
     );
 }
 
 fn main() {
-    println!("Mean ms in an update. Syncing is all of ours but the step and an empty app's update.");
-    println!("scene        awake  avian3d  tumble3d  ratio   step  empty app  syncing  share");
+    println!("Mean ms in an update. Syncing is all of ours but the step and what Bevy takes for the same entities.");
+    println!("scene        awake  avian3d  tumble3d  ratio   step  Bevy alone  syncing  share");
     let scenes = SCENES.map(|name| (name, Scene::named(name).expect("a built-in scene")));
     for (name, scene) in &scenes {
         report(name, &mut app_on!(avian3d, scene, false), &mut app_on!(bevy_tumble3d, scene, false));
     }
+
+    let mut smooth = app_on!(bevy_tumble3d, scenes[0].1, false);
+    smooth.insert_resource(bevy_tumble3d::Interpolation::All);
+    report("interpolated", &mut app_on!(avian3d, scenes[0].1, false), &mut smooth);
 
     let (mut theirs, mut ours) = (app_on!(avian3d, scenes[0].1, true), app_on!(bevy_tumble3d, scenes[0].1, true));
     race([&mut theirs, &mut ours]);

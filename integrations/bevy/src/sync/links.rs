@@ -2,6 +2,7 @@
 
 use crate::joint::JointLink;
 use crate::{PhysicsWorld, RigidBody};
+use bevy::ecs::change_detection::Tick;
 use bevy::ecs::entity::{EntityHashMap, EntityHashSet, EntityIndexMap, EntityIndexSet};
 use bevy::math::Affine3A;
 use bevy::prelude::*;
@@ -44,8 +45,20 @@ pub struct Links {
     /// The step of the states before the last, and the time that is shown, in steps. They pace the states that arrive late.
     pub previous_step: u64,
     pub shown_step: f64,
+    /// Whether any body is interpolated.
+    pub eases: bool,
+    pub own_writes: OwnWrites,
     /// Whether the engine lists the bodies that the step moves.
     pub tracks_moves: bool,
+}
+
+/// Tells the plugin's writes from the game's by their change ticks, which is cheaper than by their values.
+#[derive(Default)]
+pub struct OwnWrites {
+    /// The last runs of `restore` and of `receive`.
+    pub ticks: [Tick; 2],
+    /// The entities in whose `Transform` those left a write of the game's.
+    pub mixed: Vec<Entity>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -89,6 +102,34 @@ pub struct Attachment {
 impl Link {
     pub fn is_character(&self) -> bool {
         matches!(self.role, Role::Character(_))
+    }
+
+    /// A translation or a rotation that the game has written is left for the next tick to send.
+    pub fn write(&mut self, transform: &mut Transform, local: Isometry3d) {
+        if transform.translation == self.shown.translation {
+            (transform.translation, self.shown.translation) = (local.translation.into(), local.translation.into());
+        }
+        if transform.rotation == self.shown.rotation && !self.is_character() {
+            (transform.rotation, self.shown.rotation) = (local.rotation, local.rotation);
+        }
+    }
+
+    /// Takes a step's pose. `moving` is `None` if nothing is interpolated or has a parent.
+    pub fn arrive(
+        &mut self,
+        entity: Entity,
+        pose: Isometry3d,
+        transform: &mut Transform,
+        moving: Option<&mut Vec<Entity>>,
+    ) {
+        match moving {
+            Some(moving) => self.glide_to(entity, pose, moving),
+            None => self.pose = pose,
+        }
+        if self.depth == 0 {
+            self.write(transform, pose);
+            self.local = self.shown;
+        }
     }
 
     /// Moves it to a pose that is interpolated from its last one.

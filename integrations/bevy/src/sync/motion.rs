@@ -18,7 +18,7 @@ type Placed = Or<(With<RigidBody>, With<Collider>, With<CharacterController>, Wi
 
 pub fn send_moves(
     physics: ResMut<PhysicsWorld>,
-    mut queries: ParamSet<(Query<(Entity, &Transform), (Changed<Transform>, Placed, Allow<Disabled>)>, Hierarchy)>,
+    mut queries: ParamSet<(Query<(Entity, Ref<Transform>), (Changed<Transform>, Placed, Allow<Disabled>)>, Hierarchy)>,
     roles: Query<
         (),
         (Or<(With<RigidBody>, With<CharacterController>, With<Collider>)>, Without<Swarm>, Allow<Disabled>),
@@ -26,11 +26,12 @@ pub fn send_moves(
     time: Res<Time<Physics>>,
 ) {
     let (physics, mut moved) = (physics.into_inner(), EntityIndexSet::default());
+    moved.extend(physics.links.own_writes.mixed.drain(..));
     let links = &physics.links;
-    // Most changes are the plugin's own.
-    let is_news = |&(entity, transform): &(Entity, &Transform)| match links.bodies.get(&entity) {
-        Some(link) => *transform != link.local || links.ancestors.contains(&entity),
-        None => links.ancestors.contains(&entity) || roles.contains(entity),
+    let is_news = |&(entity, ref transform): &(Entity, Ref<Transform>)| {
+        let is_edit =
+            || links.bodies.get(&entity).map_or_else(|| roles.contains(entity), |link| **transform != link.local);
+        links.ancestors.contains(&entity) || (!links.own_writes.ticks.contains(&transform.last_changed()) && is_edit())
     };
     moved.extend(queries.p0().iter().filter(is_news).map(|(entity, _)| entity));
     // An entity with a new parent keeps its `Transform`.
@@ -107,17 +108,18 @@ impl PhysicsWorld {
 pub fn send_velocities(
     physics: ResMut<PhysicsWorld>,
     mut queries: ParamSet<(
-        Query<(Entity, &LinearVelocity, &AngularVelocity), Or<(Changed<LinearVelocity>, Changed<AngularVelocity>)>>,
+        Query<
+            (Entity, Ref<LinearVelocity>, Ref<AngularVelocity>),
+            Or<(Changed<LinearVelocity>, Changed<AngularVelocity>)>,
+        >,
         Query<(&mut LinearVelocity, &mut AngularVelocity), Without<RigidBodyDisabled>>,
     )>,
 ) {
     let PhysicsWorld { engine, links, errors, steps, .. } = physics.into_inner();
     // This is the last reader of the edits.
     let mut entities = std::mem::take(&mut links.edited);
-    let is_news = |&(entity, linear, angular): &(Entity, &LinearVelocity, &AngularVelocity)| {
-        links.bodies.get(&entity).is_some_and(|link| link.velocity != [linear.0, angular.0])
-    };
-    entities.extend(queries.p0().iter().filter(is_news).map(|it| it.0));
+    let own = [links.own_writes.ticks[1]; 2];
+    entities.extend(queries.p0().iter().filter(|it| [it.1.last_changed(), it.2.last_changed()] != own).map(|it| it.0));
     let mut velocities = queries.p1();
     for entity in entities {
         let (Some(link), Ok((mut linear, mut angular))) = (links.bodies.get_mut(&entity), velocities.get_mut(entity))

@@ -2,6 +2,7 @@
 
 use super::{Links, Role};
 use crate::prelude::*;
+use bevy::ecs::system::SystemChangeTick;
 use bevy::prelude::*;
 
 /// Move events cost about this many times as much for a body as reading it does.
@@ -19,7 +20,8 @@ impl PhysicsWorld {
 pub fn receive(
     mut commands: Commands,
     physics: ResMut<PhysicsWorld>,
-    mut velocities: Query<(&mut LinearVelocity, &mut AngularVelocity)>,
+    mut components: Query<(&mut Transform, &mut LinearVelocity, &mut AngularVelocity)>,
+    ticks: SystemChangeTick,
 ) {
     let PhysicsWorld { engine, links, events, steps, has_stepped, .. } = physics.into_inner();
     *events = engine.take_events();
@@ -37,7 +39,9 @@ pub fn receive(
     links.received = (step, is_still);
     let listed = events.moves().iter().map(|it| it.body).chain(events.faults().iter().map(|it| it.body));
     let listed = listed.take_while(|_| has_moves).filter_map(|body| Some((body, engine.body(body).ok()?)));
-    let Links { bodies, slots, moving, .. } = links;
+    let lists_moves = links.eases || !links.ancestors.is_empty();
+    let Links { bodies, slots, moving, own_writes, .. } = links;
+    own_writes.ticks[1] = ticks.this_run();
     for (handle, state) in latest.iter().flat_map(|it| it.bodies()).chain(listed) {
         let Some(Some((entity, last))) = slots.get_mut(handle.slot() as usize) else { continue };
         if *last == Some(state) {
@@ -47,18 +51,16 @@ pub fn receive(
         let link = bodies.get_mut(&entity).filter(|link| link.handle == handle && link.edited_step <= step);
         let Some(link) = link.filter(|link| matches!(link.role, Role::Body(_))) else { continue };
         *last = Some(state);
+        let Ok((mut transform, mut linear, mut angular)) = components.get_mut(entity) else { continue };
         let pose = Isometry3d::new(state.position, state.rotation);
         if pose != link.pose && !link.follows_transform {
-            link.glide_to(entity, pose, moving);
-            link.is_late = step < *steps;
+            link.arrive(entity, pose, &mut transform, lists_moves.then_some(moving));
+            link.is_late = lists_moves && step < *steps;
+            own_writes.mixed.extend((*transform != link.local).then_some(entity));
         }
         let velocity = [state.linear_velocity, state.angular_velocity];
-        if velocity != link.velocity
-            && let Ok((mut linear, mut angular)) = velocities.get_mut(entity)
-        {
-            linear.set_if_neq(LinearVelocity(velocity[0]));
-            angular.set_if_neq(AngularVelocity(velocity[1]));
-            link.velocity = velocity;
+        if velocity != link.velocity {
+            (linear.0, angular.0, link.velocity) = (velocity[0], velocity[1], velocity);
         }
         match (std::mem::replace(&mut link.is_asleep, state.asleep), state.asleep) {
             (false, true) => _ = commands.entity(entity).try_insert(Sleeping),
