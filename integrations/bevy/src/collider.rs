@@ -169,7 +169,7 @@ pub struct SurfaceVelocity(pub Vec3);
 pub struct OneWay(pub Vec3);
 
 /// Makes a convex collider a sensor that is filled with water, wind or a gravity of its own.
-#[derive(Component, Reflect, Serialize, Deserialize, Debug, Clone, PartialEq, Deref, DerefMut)]
+#[derive(Component, Reflect, Serialize, Deserialize, Debug, Clone, Copy, PartialEq, Deref, DerefMut)]
 #[reflect(opaque, Component, Serialize, Deserialize, Clone)]
 pub struct ColliderVolume(pub ForceVolume);
 

@@ -6,6 +6,7 @@ use bevy::ecs::schedule::MainThreadExecutor;
 use bevy::prelude::*;
 use bevy::render::view::window::{create_surfaces, prepare_windows};
 use bevy::render::{Extract, ExtractSchedule, Render, RenderApp};
+use bevy::tasks::IoTaskPool;
 use bevy::window::PresentMode;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
@@ -40,10 +41,15 @@ fn close(
 /// It is exclusive, so it runs on the main thread. That must go on running the renderer's tasks, since macOS resizes there.
 fn wait(world: &mut World) {
     let (gate, start) = (world.resource::<IsResizing>(), Instant::now());
-    let ticker = world.get_resource::<MainThreadExecutor>().and_then(|executor| executor.0.ticker());
-    while gate.0.load(SeqCst) && world.resource::<PhysicsWorld>().backend().is_gpu() && start.elapsed() < MAX_WAIT {
-        if !ticker.as_ref().is_some_and(|ticker| ticker.try_tick()) {
-            std::thread::sleep(POLL_INTERVAL);
-        }
+    if !gate.0.load(SeqCst) || !world.resource::<PhysicsWorld>().backend().is_gpu() {
+        return;
     }
+    let main_thread = world.get_resource::<MainThreadExecutor>().map(|executor| &*executor.0);
+    IoTaskPool::get().scope_with_executor(false, main_thread, |scope| {
+        scope.spawn(async {
+            while gate.0.load(SeqCst) && start.elapsed() < MAX_WAIT {
+                std::thread::sleep(POLL_INTERVAL);
+            }
+        });
+    });
 }

@@ -52,7 +52,7 @@ impl ColliderPartsItem<'_, '_> {
         desc.enabled = self.is_disabled == (false, false);
         desc.one_way = self.one_way.or(body.one_way).map(|it| it.0);
         if let Some(volume) = self.volume.or(body.volume) {
-            desc = desc.volume(volume.0.clone());
+            desc = desc.volume(volume.0);
         }
         Ok(self.with_surface(entity, body, desc))
     }
