@@ -166,7 +166,7 @@ impl Backend {
     }
 
     /// Tells every world, set of springs and batch of rays on this back end that its device is lost. Call it from your
-    /// `set_device_lost_callback`, on any thread. Their calls then fail at once with this reason, and a wait ends.
+    /// `set_device_lost_callback`, on any thread. Their calls then fail at once with this reason.
     #[cfg(feature = "gpu")]
     pub fn report_lost(&self, reason: &str) {
         self.access.iter().for_each(|access| access.report_loss(reason));

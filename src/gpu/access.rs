@@ -3,13 +3,10 @@
 use crate::{Error, GpuError, GpuErrorKind, Result};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 use wgpu::BufferUsages as Usage;
 
 /// Kernels count quads in 32 bits, and some drivers count bytes in 31.
 const MAX_BUFFER_BYTES: u64 = (1 << 31) - 256;
-/// A blocking wait wakes this often, to check whether the host has reported a device loss.
-const WAIT_SLICE: Duration = Duration::from_millis(250);
 
 #[derive(Clone)]
 pub struct Access {
@@ -129,7 +126,8 @@ impl Access {
 
     /// Blocks until a submission has finished, or with `None` all of them.
     pub fn wait(&self, submission_index: Option<wgpu::SubmissionIndex>) -> Result<()> {
-        let until = wgpu::PollType::Wait { submission_index, timeout: Some(WAIT_SLICE) };
+        // wgpu can panic if a wait times out while another thread polls. Only OpenGL has a timeout of its own.
+        let until = wgpu::PollType::Wait { submission_index, timeout: None };
         let has_finished = || match self.catch_loss(|| self.device.poll(until.clone()))? {
             Err(wgpu::PollError::Timeout) => Ok(false),
             outcome => outcome.map(|_| true).map_err(caused_by),

@@ -1,7 +1,7 @@
 //! Draws what the engine holds, as gizmos.
 
 use crate::sync::{Hierarchy, Role};
-use crate::{PhysicsWorld, RigidBody};
+use crate::{PhysicsWorld, RigidBody, probe::PROBE};
 use bevy::color::palettes::css::{GRAY, LIME, ORANGE, YELLOW};
 use bevy::prelude::*;
 use std::f32::consts::TAU;
@@ -37,7 +37,9 @@ fn draw(physics: Res<PhysicsWorld>, debug: Res<PhysicsDebug>, hierarchy: Hierarc
     }
     for (&entity, link) in physics.links.bodies.iter().filter(|(_, link)| physics.is_enabled(link.handle) == Ok(true)) {
         let body = hierarchy.placement(entity, link.is_character()).pose;
-        for collider in physics.colliders(link.handle).unwrap_or_default().iter().filter(|it| it.enabled) {
+        for collider in
+            physics.colliders(link.handle).unwrap_or_default().iter().filter(|it| it.enabled && it.user_data != PROBE)
+        {
             let color = match link.role {
                 _ if collider.sensor => YELLOW,
                 Role::Body(RigidBody::Static) => LIME,

@@ -142,7 +142,7 @@ pub(crate) fn send(mut physics: ResMut<PhysicsWorld>, mut listeners: Listeners, 
         let contact = ContactData { point: event.point, normal: event.normal, impulse: event.impulse };
         listeners.report(event.colliders, event.began, Some(contact));
     }
-    for event in events.sensors() {
+    for event in events.sensors().iter().filter(|event| !physics.links.take_probe_event(event)) {
         listeners.report([event.sensor, event.visitor], event.entered, None);
     }
     for event in events.breaks() {

@@ -34,6 +34,8 @@ pub struct Joint {
     /// The joint's X axis in the first body's frame: a hinge's or a slider's free axis, and the middle of a cone.
     pub axis: Vec3,
     desc: Axes,
+    /// The second body's pose in the first one's frame when the joint was first made. A saved scene keeps it.
+    rest: Option<Isometry3d>,
 }
 
 /// The engine's description. Its frames are not used.
@@ -63,7 +65,7 @@ impl Joint {
     /// [`with_motor`](Self::with_motor) set.
     pub fn new(body1: impl Into<Option<Entity>>, body2: Entity, desc: JointDesc, main_axis: JointAxis) -> Self {
         let desc = Axes(desc, main_axis);
-        Self { body1: body1.into(), body2, local_anchor1: None, local_anchor2: None, axis: Vec3::X, desc }
+        Self { body1: body1.into(), body2, local_anchor1: None, local_anchor2: None, axis: Vec3::X, desc, rest: None }
     }
 
     /// A weld: no relative motion.
@@ -188,37 +190,44 @@ fn note_if_joint<E: bevy::ecs::event::EventPattern<Event: EntityEvent>>(
 pub(crate) fn send(
     physics: ResMut<PhysicsWorld>,
     mut edited: ResMut<EditedJoints>,
-    changed: Query<Entity, (With<Joint>, Or<(Changed<Joint>, Added<JointDisabled>)>)>,
-    joints: Query<(&Joint, Has<JointDisabled>, Has<Disabled>)>,
+    mut queries: ParamSet<(
+        Query<Entity, (With<Joint>, Or<(Changed<Joint>, Added<JointDisabled>)>)>,
+        Query<(&mut Joint, Has<JointDisabled>, Has<Disabled>)>,
+    )>,
     not_bodies: Query<(), Without<RigidBody>>,
 ) {
     let PhysicsWorld { engine, links, errors, .. } = physics.into_inner();
-    edited.0.extend(changed.iter());
+    edited.0.extend(queries.p0().iter());
+    let mut joints = queries.p1();
     if std::mem::take(&mut links.has_new_bodies) {
         let is_loose = |link: &JointLink| !link.is_refused && link.handle.is_none_or(|it| engine.joint(it).is_err());
         edited.0.extend(links.joints.iter().filter(|(_, link)| is_loose(link)).map(|(entity, _)| entity));
     }
     for entity in std::mem::take(&mut edited.0) {
-        let Ok((joint, is_disabled, is_hidden)) = joints.get(entity) else {
+        let Ok((mut joint, is_disabled, is_hidden)) = joints.get_mut(entity) else {
             links.joints.swap_remove(&entity).and_then(|link| link.handle).map(|handle| engine.remove_joint(handle));
             continue;
         };
         let link = links.joints.entry(entity).or_insert(JointLink { handle: None, rest: None, is_refused: false });
         let (pair, is_on) = ((joint.body1, joint.body2), !is_disabled && !is_hidden);
-        link.rest.take_if(|rest| rest.0 != pair);
+        if link.rest.take_if(|rest| rest.0 != pair).is_some() {
+            joint.bypass_change_detection().rest = None;
+        }
         let is_stale = |handle: &mut JointHandle| !is_on || link.rest.is_none() || engine.joint(*handle).is_err();
         link.handle.take_if(is_stale).map(|handle| engine.remove_joint(handle));
 
         let mut ends = joint.body1.into_iter().chain([joint.body2]);
         if let Some(missing) = ends.find(|body| !links.bodies.contains_key(body)) {
-            if not_bodies.contains(missing) && changed.contains(entity) {
+            if not_bodies.contains(missing) && joint.is_changed() {
                 errors.0.push((entity, format!("its joint names entity {missing}, which has no RigidBody")));
             }
             continue;
         }
         let (first, second) = (joint.body1.map(|body| &links.bodies[&body]), &links.bodies[&joint.body2]);
         let offset = first.map_or(second.pose, |first| first.pose.inverse_mul(second.pose));
-        let desc = joint.desc(entity, link.rest.get_or_insert((pair, offset)).1);
+        let (_, rest) = *link.rest.get_or_insert((pair, joint.rest.unwrap_or(offset)));
+        joint.bypass_change_detection().rest = Some(rest);
+        let desc = joint.desc(entity, rest);
         let outcome = match link.handle {
             Some(handle) => engine.set_joint(handle, desc),
             None if is_on => {

@@ -28,6 +28,7 @@ mod joint;
 #[cfg(feature = "picking")]
 mod picking;
 mod plugin;
+mod probe;
 #[cfg(feature = "render")]
 mod render;
 mod scaling;

@@ -1,7 +1,9 @@
 //! The plugin, and the order of its systems.
 
 use crate::prelude::*;
-use crate::{backend, character, events, forces, interpolation, joint, settings, spring_bones, swarm, sync, vehicle};
+use crate::{
+    backend, character, events, forces, interpolation, joint, probe, settings, spring_bones, swarm, sync, vehicle,
+};
 use bevy::app::AnimationSystems;
 use bevy::ecs::schedule::{ScheduleLabel, SingleThreadedExecutor};
 use bevy::ecs::system::ScheduleSystem;
@@ -38,7 +40,8 @@ impl Plugin for PhysicsPlugins {
             .add_message::<JointBreak>()
             .add_plugins((sync::plugin, joint::plugin, swarm::plugin, vehicle::plugin, spring_bones::plugin));
 
-        let structure = (sync::note_edits, sync::send_moves, sync::send_edits, vehicle::send_wheels, swarm::send);
+        let structure =
+            (sync::note_edits, sync::send_moves, sync::send_edits, vehicle::send_wheels, swarm::send, probe::send);
         let inputs = (joint::send, sync::send_velocities, forces::send, vehicle::send_input, settings::send);
         let poses = (sync::receive, character::receive, interpolation::place_nested, vehicle::receive);
         add_stage(app, Prepare, (structure.chain(), inputs.chain(), backend::choose).chain());

@@ -1,6 +1,6 @@
 //! Ray casts, shape casts and overlap tests.
 
-use crate::{Collider, PhysicsWorld, world::entity_in};
+use crate::{Collider, PhysicsWorld, probe::PROBE, world::entity_in};
 use bevy::ecs::{entity::EntityHashSet, system::SystemParam};
 use bevy::prelude::*;
 use tumble3d::query::{Filter, Hit, Ray, View};
@@ -179,7 +179,10 @@ impl SpatialQuery<'_> {
         let accepts = |it: ColliderRef| {
             let [collider, body] = [it.collider_data, it.body_data].map(entity_in);
             let is_excluded = filter.excluded_entities.contains(&collider) || filter.excluded_entities.contains(&body);
-            !is_excluded && (filter.swarms || !swarms.contains_key(&body)) && predicate(collider)
+            !is_excluded
+                && it.collider_data != PROBE
+                && (filter.swarms || !swarms.contains_key(&body))
+                && predicate(collider)
         };
         let own = Filter::new().mask(filter.mask).predicate(accepts);
         let own = if filter.sensors { own.with_sensors() } else { own };

@@ -7,7 +7,7 @@ use bevy::platform::collections::HashSet;
 use bevy::prelude::*;
 use tumble3d::BodyHandle;
 
-/// Any number of alike dynamic bodies that have no entities, and whose poses are never read back.
+/// Any number of alike dynamic bodies that have no entities, and whose poses are read back only near a character.
 ///
 /// Each member has this entity's [`Collider`](crate::Collider), and its other body and collider components, such as `Friction`,
 /// `Mass` or `CollisionLayers`. Its `Transform` does not count. Despawning the entity removes them all.

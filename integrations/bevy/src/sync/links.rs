@@ -6,7 +6,7 @@ use bevy::ecs::change_detection::Tick;
 use bevy::ecs::entity::{EntityHashMap, EntityHashSet, EntityIndexMap, EntityIndexSet};
 use bevy::math::Affine3A;
 use bevy::prelude::*;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use tumble3d::{BodyHandle, BodyState, Watch, character::CharacterDesc};
 
 #[derive(Default)]
@@ -27,9 +27,11 @@ pub struct Links {
     /// Whether a body has come or gone since the joints were last looked at.
     pub has_new_bodies: bool,
 
-    /// The bodies that are read back: all but the static ones and the swarms'.
+    /// The bodies that are read back: all but the static ones, and the members of swarms that no probe touches.
     pub watched: BTreeSet<BodyHandle>,
     pub is_watch_current: bool,
+    /// The number of characters' probes that touch each such member.
+    pub probed: HashMap<BodyHandle, u32>,
     /// By slot: a watched body's entity, and the last state that was written to it.
     pub slots: Vec<Option<(Entity, Option<BodyState>)>>,
     /// The step of the last states that were read, and whether no body was awake in it.

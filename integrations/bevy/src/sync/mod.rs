@@ -7,7 +7,7 @@ mod links;
 mod motion;
 mod receive;
 
-pub use descs::{BodyParts, ColliderParts, Pending};
+pub use descs::{BodyParts, ColliderParts, Pending, set_colliders};
 pub use edits::{note_edits, send_edits};
 pub use hierarchy::Hierarchy;
 pub use links::{Link, Links, Role};

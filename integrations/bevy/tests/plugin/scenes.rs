@@ -61,7 +61,8 @@ on_both! {
         let post = game.spawn((RigidBody::Static, Collider::half_space(Vec3::Y), Friction::new(0.3), at(0.0, -0.6, 0.0)));
         let hull = Collider::convex_hull([Vec3::ZERO, Vec3::X, Vec3::Y, Vec3::Z]).unwrap();
         let bob = game.spawn((RigidBody::Dynamic, hull, Mass(3.0), LinearDamping(0.5), LinearVelocity(Vec3::Z), at(2.0, 0.0, 0.0)));
-        let joint = game.spawn(Joint::distance(post, bob, 0.0, 2.1));
+        let joint = game.spawn(Joint::prismatic(post, bob, Vec3::Z).with_limits(0.0, 0.3));
+        game.run(10);
         let registry = game.world().resource::<AppTypeRegistry>().clone();
         let saved = DynamicWorldBuilder::from_world(game.world(), &registry.read()).extract_entities([post, bob, joint].into_iter()).build();
         let text = saved.serialize(&registry.read()).unwrap();
@@ -77,5 +78,6 @@ on_both! {
         copy.run(40);
         assert_eq!(copy.physics().joints().count(), 1);
         assert_near!(copy.position(entities[&bob]), game.position(bob), 1e-4);
+        assert_near!(game.position(bob).z, 0.3, 0.01);
     }
 }

@@ -45,6 +45,23 @@ on_both! {
         assert_eq!(game.physics().handles().count(), 0);
     }
 
+    fn a_character_lands_on_members_and_is_stopped_by_them(game) {
+        let ground = game.ground();
+        let cubes = grid(2, 0.5).chain([vec3(1.1, 1.5, 0.0), vec3(30.0, 0.5, 0.0)]);
+        let swarm = game.spawn((Swarm::new(cubes), unit_box()));
+        let hero = game.spawn((CharacterController::default(), CollidingEntities::default(), at(0.0, 2.5, 0.0)));
+        game.run(48);
+        assert_eq!(game.get::<CharacterStatus>(hero).ground, Some(swarm));
+        game.edit::<CharacterInput>(hero).walk = Vec3::X * 3.0;
+        game.run(32);
+        assert_near!(game.position(hero), vec3(0.29, 1.01, 0.0), 0.02);
+        assert!(!game.get::<CollidingEntities>(hero).contains(&ground));
+        assert_eq!((game.top_at(-1.0, 0.0).unwrap().0, game.physics().latest().unwrap().bodies().len()), (ground, 6));
+        game.edit::<Transform>(hero).translation.z = -20.0;
+        game.run(3);
+        assert_eq!(game.physics().latest().unwrap().bodies().len(), 1);
+    }
+
     fn queries_see_members_only_on_request(game) {
         let ground = game.ground();
         let swarm = game.spawn((Swarm::new(grid(2, 0.5)), unit_box()));
