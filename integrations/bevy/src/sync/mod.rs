@@ -1,4 +1,4 @@
-//! Keeps the engine and the entities alike. A tick visits only the entities that have changed, on either side.
+//! Keeps the engine and the entities alike. A tick sends and writes only what has changed, on either side.
 
 mod descs;
 mod edits;
