@@ -137,7 +137,7 @@ impl PhysicsWorld {
     fn advance(&mut self, steps: u32) -> tumble3d::Result<()> {
         #[cfg(feature = "render")]
         if self.has_renderer && (self.backend().is_gpu() || self.frame.draws) && self.backend().device().is_some() {
-            return self.frame.record(&mut self.engine, steps).map(drop);
+            return self.frame.record(&mut self.engine, steps);
         }
         (0..steps).try_for_each(|_| self.engine.step())
     }

@@ -81,7 +81,10 @@ pub(crate) fn ease(
     let [from, to] = [*previous_step, received.0].map(|step| step as f64);
     *shown_step = (*shown_step + frame.delta_secs_f64() / time.timestep().as_secs_f64()).max(from - 1.0).min(to);
     let late_blend = ((*shown_step - from) / (to - from).max(1.0)) as f32;
-    for &entity in moving.iter().take_while(|_| *eases) {
+    if !*eases {
+        return;
+    }
+    for &entity in &*moving {
         let Some(link) = bodies.get_mut(&entity) else { continue };
         let is_chosen = (eases_all && !link.follows_transform) || chosen.marked.contains(entity);
         if is_chosen && !chosen.left_out.contains(entity) {
@@ -109,7 +112,7 @@ pub(crate) fn restore(
     let is_any_chosen = chosen.is_all(&physics) || !chosen.marked.is_empty();
     let PhysicsWorld { links, steps, .. } = physics.into_inner();
     let Links { bodies, moving, received, eases, own_writes, .. } = links;
-    (*eases, own_writes.ticks[0]) = (is_any_chosen, ticks.this_run());
+    (*eases, own_writes.restored) = (is_any_chosen, ticks.this_run());
     moving.retain(|&entity| {
         let Some(link) = bodies.get_mut(&entity) else { return false };
         if link.shown != link.local

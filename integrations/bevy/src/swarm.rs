@@ -100,9 +100,13 @@ pub(crate) fn send(
         }
         let Swarm { queued, leaving, members, unchanged } = &mut *swarm;
         let (leaving, known) = (std::mem::take(leaving), links.swarms.entry(entity).or_default());
-        // The game has assigned a new swarm to the component.
-        known.iter().take_while(|_| members.is_empty()).for_each(|&body| _ = engine.remove_body(body));
-        if let Some(first) = members.iter().take_while(|_| !leaving.is_empty()).position(|it| leaving.contains(it)) {
+        if members.is_empty() {
+            // The game may have assigned a new swarm to the component.
+            known.iter().for_each(|&body| _ = engine.remove_body(body));
+        }
+        if !leaving.is_empty()
+            && let Some(first) = members.iter().position(|it| leaving.contains(it))
+        {
             *unchanged = first.min(*unchanged);
             members.extract_if(first.., |it| leaving.contains(it)).for_each(|body| _ = engine.remove_body(body));
         }
@@ -115,8 +119,8 @@ pub(crate) fn send(
         let spec = body.spec(entity, RigidBody::Dynamic);
         if collider.is_some() {
             let colliders = [(entity, collider)];
-            for &member in members.iter().take_while(|_| is_edited) {
-                spec.update(engine, member, &colliders, &mut own_errors);
+            if is_edited {
+                members.iter().for_each(|&member| spec.update(engine, member, &colliders, &mut own_errors));
             }
             for SwarmBody { position, rotation, linear_velocity, angular_velocity } in std::mem::take(queued) {
                 let Some(member) = spec.add(engine, Isometry3d::new(position, rotation), &colliders, &mut own_errors)

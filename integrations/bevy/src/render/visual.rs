@@ -82,10 +82,9 @@ pub fn draw(
                 && drawn.looks == (layers.cloned(), casts, receives)
         });
         let is_current = is_current && !is_new_device && !mesh_events.iter().any(|it| it.is_modified(drawn.source.0));
-        drawn
-            .entities
-            .drain(if is_current { 0..0 } else { 0..drawn.entities.len() })
-            .for_each(|it| despawn(&mut commands, it));
+        if !is_current {
+            drawn.entities.iter().for_each(|&it| despawn(&mut commands, it));
+        }
         is_current
     });
     let Some(device) = device.filter(|_| !swarms.is_empty()) else { return };

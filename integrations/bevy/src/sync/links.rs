@@ -58,7 +58,8 @@ pub struct Links {
 #[derive(Default)]
 pub struct OwnWrites {
     /// The last runs of `restore` and of `receive`.
-    pub ticks: [Tick; 2],
+    pub restored: Tick,
+    pub received: Tick,
     /// The entities in whose `Transform` those left a write of the game's.
     pub mixed: Vec<Entity>,
 }

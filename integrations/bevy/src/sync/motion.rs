@@ -31,7 +31,8 @@ pub fn send_moves(
     let is_news = |&(entity, ref transform): &(Entity, Ref<Transform>)| {
         let is_edit =
             || links.bodies.get(&entity).map_or_else(|| roles.contains(entity), |link| **transform != link.local);
-        links.ancestors.contains(&entity) || (!links.own_writes.ticks.contains(&transform.last_changed()) && is_edit())
+        let is_own = [links.own_writes.restored, links.own_writes.received].contains(&transform.last_changed());
+        links.ancestors.contains(&entity) || (!is_own && is_edit())
     };
     moved.extend(queries.p0().iter().filter(is_news).map(|(entity, _)| entity));
     // An entity with a new parent keeps its `Transform`.
@@ -118,7 +119,7 @@ pub fn send_velocities(
     let PhysicsWorld { engine, links, errors, steps, .. } = physics.into_inner();
     // This is the last reader of the edits.
     let mut entities = std::mem::take(&mut links.edited);
-    let own = [links.own_writes.ticks[1]; 2];
+    let own = [links.own_writes.received; 2];
     entities.extend(queries.p0().iter().filter(|it| [it.1.last_changed(), it.2.last_changed()] != own).map(|it| it.0));
     let mut velocities = queries.p1();
     for entity in entities {

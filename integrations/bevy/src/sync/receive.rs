@@ -41,7 +41,7 @@ pub fn receive(
     let listed = listed.take_while(|_| has_moves).filter_map(|body| Some((body, engine.body(body).ok()?)));
     let lists_moves = links.eases || !links.ancestors.is_empty();
     let Links { bodies, slots, moving, own_writes, .. } = links;
-    own_writes.ticks[1] = ticks.this_run();
+    own_writes.received = ticks.this_run();
     for (handle, state) in latest.iter().flat_map(|it| it.bodies()).chain(listed) {
         let Some(Some((entity, last))) = slots.get_mut(handle.slot() as usize) else { continue };
         if *last == Some(state) {
